@@ -1,0 +1,35 @@
+"""A benchmark suite for inverse tone mapping."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hdrbench.clip import Clip
+    from hdrbench.errors import InputError, JobsFailed
+    from hdrbench.io import open_clip
+    from hdrbench.methods import Job, per_frame
+    from hdrbench.pairs import score
+    from hdrbench.results import Results
+    from hdrbench.runner import run
+
+__version__ = "0.1.0"
+__all__ = ["Clip", "InputError", "Job", "JobsFailed", "Results", "open_clip", "per_frame", "run", "score"]
+
+# Resolved on first use, so that `hdrbench --help` does not wait for torch.
+_HOMES = {
+    "Clip": "clip",
+    "InputError": "errors",
+    "Job": "methods",
+    "JobsFailed": "errors",
+    "Results": "results",
+    "open_clip": "io",
+    "per_frame": "methods",
+    "run": "runner",
+    "score": "pairs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hdrbench' has no attribute {name!r}")
+    return getattr(import_module(f"hdrbench.{_HOMES[name]}"), name)

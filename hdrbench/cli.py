@@ -1,0 +1,167 @@
+"""The command line. Each command imports what it needs, so that --help and list answer at once."""
+
+import json
+import math
+import shutil
+import sys
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from hdrbench import __version__
+from hdrbench.errors import InputError, unknown
+
+app = typer.Typer(
+    help="Benchmark inverse tone mapping: from 8-bit video and stills to HDR.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Metrics = Annotated[
+    list[str] | None, Option("--metric", metavar="NAME", help="Repeats. Default: all that apply.")
+]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"hdrbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def run(
+    methods: Annotated[
+        list[str] | None,
+        Option(
+            "--method", metavar="M", help="A name, a card or file.py:name. Repeats. Default: the controls."
+        ),
+    ] = None,
+    datasets: Annotated[
+        list[str] | None,
+        Option("--dataset", metavar="D", help="A name, a card or a path. Repeats. Default: demo."),
+    ] = None,
+    metrics: Metrics = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The run's folder. Default: runs/<dataset>.")
+    ] = None,
+    root: Annotated[
+        Path | None, Option(metavar="DIR", help="Where a named dataset lies. Default: $HDRBENCH_DATA/<name>.")
+    ] = None,
+    protocol: Annotated[str | None, Option(metavar="NAME", help="Default: the dataset's own.")] = None,
+    frames: Annotated[int | None, Option(metavar="N", min=1, help="Only the first N of each clip.")] = None,
+    scenes: Annotated[
+        list[str] | None, Option("--scene", metavar="GLOB", help="Only these. Repeats.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Option("--set", metavar="M.KEY=VALUE", help="Override a method's parameter. Repeats."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="For methods that train.")] = 0,
+    device: Device = "auto",
+    jobs: Annotated[
+        int | None, Option(metavar="N", min=1, help="Default: one a core, up to 8; 1 on a GPU.")
+    ] = None,
+    backend: Annotated[str, Option(metavar="NAME", help="What runs the jobs.")] = "joblib",
+) -> None:
+    """Render SDR inputs, run methods, score them and print the table."""
+    from hdrbench.runner import Request, benchmark
+    from hdrbench.table import tables
+
+    if backend != "joblib":
+        raise unknown("backend", backend, ["joblib"])
+    lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
+    values: dict[str, Any] = {key: names or [] for key, names in lists.items()}
+    values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "seed": seed}
+    values |= {"overrides": dict(map(_assignment, overrides or [])), "device": device, "jobs": jobs}
+    results = benchmark(Request.parse(values, "run"))
+    print(
+        tables(results, shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf), flush=True
+    )
+    print(f"\nResults are in {results.folder}", file=sys.stderr)
+    raise typer.Exit(1 if results.failures else 0)
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML or else a bare word."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text}: write METHOD.PARAMETER=VALUE")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+@app.command()
+def score(
+    test: Annotated[Path, Argument(help="An HDR still, video or folder of frames.")],
+    reference: Annotated[Path | None, Argument(help="Its ground truth.")] = None,
+    sdr: Annotated[
+        Path | None, Option("--input", metavar="SDR", help="The input that TEST was made from.")
+    ] = None,
+    metrics: Metrics = None,
+    absolute: Annotated[bool, Option("--absolute", help="Both are in cd/m²: score them as stored.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print one object from metric to value.")] = False,
+    transfer: Annotated[
+        str | None, Option(metavar="pq|hlg", help="Of TEST and REFERENCE, if untagged.")
+    ] = None,
+    fps: Annotated[float | None, Option(metavar="RATE", help="Default: the video's, or 30.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Score files that you already have."""
+    from hdrbench import pairs
+
+    options: dict[str, Any] = {"absolute": absolute, "transfer": transfer, "fps": fps, "device": device}
+    values = dict(pairs.score(test, reference, input=sdr, metrics=metrics or (), **options).to_numpy())
+    if as_json:
+        print("{" + ", ".join(f"{json.dumps(name)}: {_json_number(v)}" for name, v in values.items()) + "}")
+    else:
+        _print_rows([(name, "undefined" if math.isnan(v) else f"{v:.4f}") for name, v in values.items()])
+
+
+def _json_number(value: float) -> str:
+    """JSON has no infinity, but parsers read 1e999 as one."""
+    return "null" if math.isnan(value) else json.dumps(value).replace("Infinity", "1e999")
+
+
+@app.command("list")
+def list_(
+    kind: Annotated[str | None, Argument(help="methods, datasets, metrics or protocols.")] = None,
+) -> None:
+    """Show what exists, and what is ready on this machine."""
+    from hdrbench.inventory import SECTIONS
+
+    if kind and kind not in SECTIONS:
+        raise unknown("list", kind, SECTIONS)
+    for name in [kind] if kind else SECTIONS:
+        if not kind:
+            print(f"{name}:")
+        _print_rows(SECTIONS[name](), indent="" if kind else "  ")
+
+
+def _print_rows(rows: list[Any], indent: str = "") -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        app(prog_name="hdrbench")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,80 @@
+"""The one container for pictures: frames that are read when asked for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, cast
+
+import numpy as np
+
+from hdrbench.colour import linearise
+from hdrbench.encoding import DEFAULT_FPS, Curve
+from hdrbench.errors import InputError
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A still or a video. Frames are height × width × RGB arrays.
+
+    An SDR clip has a `curve` and gives uint8 codes. An HDR clip has none and gives float32 linear
+    Rec.709, in cd/m² if it is `absolute`.
+    """
+
+    name: str
+    length: int
+    height: int
+    width: int
+    read: Callable[[int], np.ndarray]
+    curve: Curve | None = None
+    absolute: bool = False
+    fps: float = DEFAULT_FPS
+    notes: tuple[str, ...] = ()  # what a reader had to assume, for the user to see
+
+    @classmethod
+    def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
+        """A clip of frames that are already in memory."""
+        height, width = frames[0].shape[:2]
+        return cls(name, len(frames), height, width, frames.__getitem__, **fields)
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self.read(range(self.length)[index])
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return map(self.read, range(self.length))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.length, self.height, self.width
+
+    def map(self, function: Callable[[np.ndarray], np.ndarray], **changes: Any) -> "Clip":
+        """Apply `function` to each frame as it is read; `changes` say what that does to the fields."""
+        return replace(self, read=lambda index: function(self.read(index)), **changes)
+
+    def head(self, count: int | None) -> "Clip":
+        return replace(self, length=min(self.length, count or self.length))
+
+    def remembering(self) -> "Clip":
+        """Keep the latest frame, for several readers that move in step and change nothing."""
+        return replace(self, read=lru_cache(maxsize=1)(self.read))
+
+    def linearised(self) -> "Clip":
+        """An SDR clip as linear light, with white at 1."""
+        curve = self.sdr_curve
+        return self.map(lambda codes: linearise(codes, curve), curve=None)
+
+    @property
+    def sdr_curve(self) -> Curve:
+        return cast(Curve, self.require_sdr().curve)
+
+    def require_sdr(self) -> "Clip":
+        if self.curve is None:
+            raise InputError(f"{self.name}: holds HDR, where an 8-bit SDR input is needed")
+        return self
+
+    def require_hdr(self) -> "Clip":
+        if self.curve is not None:
+            raise InputError(f"{self.name}: holds SDR, where HDR is needed (EXR, Radiance, PQ or HLG)")
+        return self

@@ -1,0 +1,79 @@
+"""Primaries and transfer functions. Pictures are tensors with RGB on the last axis."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hdrbench.encoding import GAMUTS, Chromaticities, Curve
+from hdrbench.tensors import power
+
+GAMMAS = {"gamma2.2": 2.2, "bt1886": 2.4}
+
+
+def luminance(rgb: Tensor) -> Tensor:
+    """Y of linear Rec.709, with the weights of the PU21 authors."""
+    return rgb[..., 0] * 0.212656 + rgb[..., 1] * 0.715158 + rgb[..., 2] * 0.072186
+
+
+def largest_channel(rgb: Tensor) -> Tensor:
+    return rgb[..., 0].maximum(rgb[..., 1]).maximum(rgb[..., 2])
+
+
+def rgb_to_xyz(chromaticities: Chromaticities) -> np.ndarray:
+    """The normalised primary matrix of SMPTE RP 177, for column vectors."""
+    x, y = np.reshape(chromaticities, (4, 2)).T
+    xyz = np.stack([x, y, 1 - x - y])
+    return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3])
+
+
+def to_rec709(rgb: Tensor, chromaticities: Chromaticities) -> Tensor:
+    """Linear RGB to Rec.709, without chromatic adaptation. Colours outside it become negative."""
+    if np.allclose(chromaticities, GAMUTS["rec709"], atol=1e-4):
+        return rgb
+    matrix = np.linalg.solve(rgb_to_xyz(GAMUTS["rec709"]), rgb_to_xyz(chromaticities))
+    return rgb @ rgb.new_tensor(matrix.T)
+
+
+def pq_to_light(signal: Tensor) -> Tensor:
+    """The ST 2084 EOTF: [0, 1] to cd/m²."""
+    root = power(signal, 32 / 2523)
+    return 10000 * power((root - 3424 / 4096).clamp(min=0) / (2413 / 128 - 2392 / 128 * root), 16384 / 2610)
+
+
+def hlg_to_light(signal: Tensor) -> Tensor:
+    """The BT.2100 HLG EOTF on a 1000 cd/m² display: RGB in [0, 1] to cd/m²."""
+    upper = (((signal - 0.55991073) / 0.17883277).exp() + 0.28466892) / 12
+    scene = torch.where(signal <= 0.5, signal.square() / 3, upper)
+    return 1000 * scene * power(scene @ scene.new_tensor([[0.2627], [0.6780], [0.0593]]), 0.2)
+
+
+def decode(signal: Tensor, curve: Curve) -> Tensor:
+    """SDR signal to linear light, both with white at 1."""
+    if curve == "srgb":
+        return torch.where(signal <= 0.04045, signal / 12.92, power((signal + 0.055) / 1.055, 2.4))
+    return power(signal, GAMMAS[curve])
+
+
+def encode(light: Tensor, curve: Curve) -> Tensor:
+    """The inverse of `decode`."""
+    if curve == "srgb":
+        return torch.where(light <= 0.0031308, light * 12.92, 1.055 * power(light, 1 / 2.4) - 0.055)
+    return power(light, 1 / GAMMAS[curve])
+
+
+def quantise(signal: Tensor) -> Tensor:
+    """Clip to [0, 1] and round to 8-bit codes."""
+    return (signal.clamp(0, 1) * 255 + 0.5).to(torch.uint8)
+
+
+@cache
+def code_table(curve: Curve) -> np.ndarray:
+    """The linear value of each 8-bit code."""
+    return decode(torch.arange(256, dtype=torch.float64) / 255, curve).float().numpy()
+
+
+def linearise(codes: np.ndarray, curve: Curve) -> np.ndarray:
+    """8-bit codes to float32 light, with white at 1."""
+    return code_table(curve)[codes]

@@ -1,0 +1,82 @@
+"""Alignment and display mapping: the one gain that takes a whole clip to cd/m²."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from hdrbench.camera import well_exposed
+from hdrbench.clip import Clip
+from hdrbench.colour import largest_channel, linearise, luminance
+from hdrbench.protocol import Display
+from hdrbench.tensors import in_strips, quantile
+
+
+def probe_indices(length: int, display: Display) -> list[int]:
+    return [int(index + 0.5) for index in np.linspace(0, length - 1, min(length, display.probes))]
+
+
+def frame_luminance(frame: np.ndarray) -> np.ndarray:
+    return in_strips(lambda strip: luminance(strip.clamp(min=0)), torch.from_numpy(frame)).numpy()
+
+
+def luminance_ratios(target: np.ndarray, test: np.ndarray, where: np.ndarray | bool) -> np.ndarray:
+    """Of two luminance maps, at the chosen pixels where both are positive."""
+    usable = (target > 0) & (test > 0) & where
+    with np.errstate(over="ignore"):
+        return target[usable] / test[usable]
+
+
+def median_gain(
+    targets: Sequence[np.ndarray], tests: Sequence[np.ndarray], masks: Sequence[np.ndarray]
+) -> float:
+    """The median luminance ratio over the masks; over all pixels if they are empty; else 1."""
+    for wheres in (masks, [True] * len(masks)):
+        ratios = np.concatenate(list(map(luminance_ratios, targets, tests, wheres)))
+        if ratios.size:
+            return float(np.median(ratios, overwrite_input=True))
+    return 1.0
+
+
+class Probes:
+    """The frames of a reference, or else of the linearised input, that outputs are aligned to."""
+
+    def __init__(self, sdr: Clip, reference: Clip | None, display: Display, white: float = 1.0) -> None:
+        """`white` is the level in `reference` of the input's white."""
+        self.indices = probe_indices(len(sdr), display)
+        self.luminances, self.masks, peaks = [], [], []
+        for index in self.indices:
+            codes = sdr[index]
+            frame = linearise(codes, sdr.sdr_curve) if reference is None else reference[index]
+            self.luminances.append(frame_luminance(frame))
+            self.masks.append(well_exposed(codes))
+            peaks.append(in_strips(largest_channel, torch.from_numpy(frame)))
+        if reference is None:
+            self.display_gain = display.white
+        else:
+            highlight = quantile(torch.stack(peaks), display.quantile)
+            self.display_gain = display.peak / max(highlight, display.headroom * white)
+
+    def gain(self, output: Clip) -> float:
+        """What to multiply `output` by to have it aligned and on the display."""
+        tests = [frame_luminance(output[index]) for index in self.indices]
+        return median_gain(self.luminances, tests, self.masks) * self.display_gain
+
+    def drift(self, output: Clip) -> float:
+        """The range, in stops, of the gains that would align each probe frame on its own."""
+        tests = (frame_luminance(output[index]) for index in self.indices)
+        ratios = map(luminance_ratios, self.luminances, tests, self.masks)
+        stops = [np.log2(np.median(frame)) for frame in ratios if frame.size]
+        return float(np.ptp(stops)) if stops else 0.0
+
+
+def matched_to_input(reference: Clip, sdr: Clip) -> Clip:
+    """A reference with each frame scaled to the exposure of an input that came with it."""
+
+    def read(index: int) -> np.ndarray:
+        frame, codes = reference[index], sdr[index]
+        target = frame_luminance(linearise(codes, sdr.sdr_curve))
+        return frame * np.float32(median_gain([target], [frame_luminance(frame)], [well_exposed(codes)]))
+
+    return replace(reference, read=read, absolute=False)

@@ -1,0 +1,32 @@
+"""Errors that users see."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class InputError(Exception):
+    """Bad usage or input. The message names the file or option, and the cause."""
+
+
+class JobsFailed(Exception):
+    """Some jobs of a run failed. The results of the others are saved."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    choices = sorted(known)
+    nearest = get_close_matches(name.lower(), choices, n=1)
+    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return InputError(f"unknown {kind} '{name}'.{hint} Known: {', '.join(choices) or 'none'}.")
+
+
+@contextmanager
+def reading(source: object, *failures: type[Exception]) -> Iterator[None]:
+    """Turn a library's `failures` into an error that names `source`."""
+    try:
+        yield
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{source}: {error.strerror}") from error
+    except failures as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{source}: damaged, truncated or not what its name says ({cause})") from error

@@ -1,0 +1,53 @@
+"""What exists, and what is ready on this machine."""
+
+from hdrbench.cards import DatasetCard, MethodCard
+from hdrbench.datasets.listing import default_root, find_scenes
+from hdrbench.errors import InputError
+from hdrbench.metrics import METRICS
+from hdrbench.protocol import PROTOCOLS
+
+Row = tuple[str, str, str]  # name, state and summary
+
+
+def methods() -> list[Row]:
+    cards = {name: MethodCard.load(path) for name, path in MethodCard.built_in().items()}
+    return [(name, "ready, slow" if card.cost else "ready", card.summary) for name, card in cards.items()]
+
+
+def datasets() -> list[Row]:
+    cards = {name: DatasetCard.load(path) for name, path in DatasetCard.built_in().items()}
+    return [(name, _state(name, card), card.summary) for name, card in cards.items()]
+
+
+def _state(name: str, card: DatasetCard) -> str:
+    root = default_root(name)
+    if card.downloads:
+        return (
+            "ready"
+            if all((root / download.file).exists() for download in card.downloads)
+            else "will download"
+        )
+    try:
+        held = len(find_scenes(card, root, []))
+    except InputError:
+        return "unreadable"
+    return (
+        "not here"
+        if not held
+        else "ready"
+        if held >= len(card.sequences)
+        else f"{held} of {len(card.sequences)}"
+    )
+
+
+def metrics() -> list[Row]:
+    return [
+        (m.name, f"{m.better} is better" if m.better else "not ranked", m.summary) for m in METRICS.values()
+    ]
+
+
+def protocols() -> list[Row]:
+    return [(protocol.name, protocol.hash, protocol.summary) for protocol in PROTOCOLS.values()]
+
+
+SECTIONS = {section.__name__: section for section in (methods, datasets, metrics, protocols)}

@@ -1,0 +1,12 @@
+"""What is refused from a header alone."""
+
+from pathlib import Path
+
+from hdrbench.errors import InputError
+
+MAX_PIXELS = 16384 * 8192
+
+
+def check_size(path: Path, height: int, width: int) -> None:
+    if not 0 < height * width <= MAX_PIXELS:
+        raise InputError(f"{path}: {width}×{height} is outside the limit of 1 to {MAX_PIXELS:,} pixels")

@@ -1,0 +1,47 @@
+"""A frame as the metrics see it, with each encoding made once."""
+
+import math
+from functools import cached_property
+
+from torch import Tensor
+
+from hdrbench.colour import luminance
+from hdrbench.tensors import in_strips, power, quantile
+
+PU21 = (0.353487901, 0.3734658629, 8.277049286e-5, 0.9062562627, 0.09150303166, 0.9099517204, 596.3148142)
+DARKEST, BRIGHTEST = 0.005, 10000.0  # cd/m²
+PU21_WHITE = 256.0  # about 100 cd/m²; it plays the part of the largest code in SDR metrics
+
+
+def pu21(light: Tensor) -> Tensor:
+    """cd/m² to perceptually uniform values (Mantiuk and Azimi 2021, banding with glare)."""
+    p1, p2, p3, p4, p5, p6, p7 = PU21
+    z = power(light.clamp(DARKEST, BRIGHTEST), p4)
+    return (p7 * (power((p1 + p2 * z) / (1 + p3 * z), p5) - p6)).clamp(min=0)
+
+
+class Picture:
+    def __init__(
+        self, frame: Tensor, gain: float = 1.0, limits: tuple[float, float] = (0.0, math.inf)
+    ) -> None:
+        """`frame` times `gain` is in cd/m², on a display that shows what lies within `limits`."""
+        self.frame, self.gain, self.limits = frame, gain, limits
+
+    def shown(self, pixels: Tensor) -> Tensor:
+        """Some pixels of `frame`, as the display emits them."""
+        return (pixels * self.gain).clamp_(*self.limits)
+
+    @cached_property
+    def pu_rgb(self) -> Tensor:
+        return in_strips(lambda strip: pu21(self.shown(strip)), self.frame)
+
+    @cached_property
+    def pu_luminance(self) -> Tensor:
+        return in_strips(lambda strip: pu21(luminance(self.shown(strip))), self.frame)
+
+    @cached_property
+    def stops(self) -> float:
+        """The dynamic range before the display's limits, less the darkest and brightest thousandths."""
+        y = in_strips(lambda strip: luminance(strip.clamp(min=0)), self.frame)
+        low, high = (max(quantile(y, share) * self.gain, DARKEST) for share in (0.001, 0.999))
+        return math.log2(high / low)

@@ -1,0 +1,124 @@
+"""Scoring files that the user already has."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from hdrbench.camera import capture, meter
+from hdrbench.clip import Clip
+from hdrbench.display import Probes, matched_to_input, probe_indices
+from hdrbench.encoding import DEFAULT_FPS, Transfer
+from hdrbench.errors import InputError
+from hdrbench.evaluation import Shown, evaluate
+from hdrbench.framing import Mended, frame_scene
+from hdrbench.io import open_clip
+from hdrbench.metrics import Metric, find_metrics
+from hdrbench.progress import bar, say
+from hdrbench.protocol import PROTOCOLS
+from hdrbench.tensors import pick_device
+
+MAX_DRIFT_STOPS = 0.5
+CAMERA, DISPLAY = PROTOCOLS["default"].camera, PROTOCOLS["default"].display
+
+Source = str | PathLike[str] | Clip
+
+
+def score(
+    test: Source,
+    reference: Source | None = None,
+    *,
+    input: Source | None = None,
+    metrics: str | Iterable[str] = (),
+    absolute: bool = False,
+    transfer: Transfer | None = None,
+    fps: float | None = None,
+    device: str = "auto",
+) -> pd.DataFrame:
+    """Do what `hdrbench score` does, and return one row a metric: its name and its value."""
+    output = _open(test, transfer, fps).require_hdr()
+    truth = None if reference is None else _open(reference, transfer, fps).require_hdr()
+    sdr = None if input is None else _open(input, None, fps).require_sdr()
+    chosen = _applicable([metrics] if isinstance(metrics, str) else list(metrics), output, truth is not None)
+    device = pick_device(device)
+    rate = _pair([clip for clip in (sdr, truth, output) if clip])
+
+    output, mended = _finite(output), Mended()
+    truth = frame_scene(truth, None, mended).remembering() if truth else None
+    white = 1.0
+    if sdr is None:
+        sdr, white = _imagined_input(truth or frame_scene(output, None, Mended()))
+    elif truth and not absolute:
+        truth = matched_to_input(truth, sdr)
+    sdr = replace(sdr, fps=rate).remembering()
+
+    if absolute:
+        shown = Shown(output), Shown(truth) if truth else None
+    else:
+        shown = _displayed(output, truth, Probes(sdr, truth, DISPLAY, white), steady=input is None)
+    with bar("Scoring", 1, quiet=len(output) == 1) as progress:
+        scores = evaluate({"test": (shown[0], chosen)}, shown[1], sdr, device, progress)["test"]
+    for note in mended.notes():
+        say(f"In the reference, {note}.")
+    return pd.DataFrame({"metric": list(scores), "value": [found.value for found in scores.values()]})
+
+
+def _open(source: Source, transfer: Transfer | None, fps: float | None) -> Clip:
+    return source if isinstance(source, Clip) else open_clip(source, transfer=transfer, fps=fps)
+
+
+def _applicable(names: list[str], test: Clip, referenced: bool) -> list[Metric]:
+    """The metrics named, or else all that these files allow."""
+    metrics = find_metrics(names)
+    lacking = [metric for metric in metrics if metric.needs_reference and not referenced]
+    if names and lacking:
+        raise InputError(f"{lacking[0].name} needs a reference to compare {test.name} with")
+    return [
+        metric for metric in metrics if names or (metric not in lacking and len(test) >= metric.min_frames)
+    ]
+
+
+def _pair(clips: list[Clip]) -> float:
+    """Check that the clips match frame for frame, and give the first frame rate that one states."""
+    sizes = [f"{clip.name} has {len(clip)} frame(s) of {clip.width}×{clip.height}" for clip in clips]
+    if len({clip.shape for clip in clips}) > 1:
+        raise InputError(f"size or length differs: {'; '.join(sizes)}")
+    for clip in clips:
+        for note in clip.notes:
+            say(f"{clip.name}: {note}.")
+    return next((clip.fps for clip in clips if clip.fps != DEFAULT_FPS), DEFAULT_FPS)
+
+
+def _finite(test: Clip) -> Clip:
+    def read(index: int) -> np.ndarray:
+        frame = test[index]
+        if not np.isfinite(frame).all():
+            raise InputError(f"{test.name}: frame {index} has NaN or infinite values")
+        return frame
+
+    return replace(test, read=read)
+
+
+def _imagined_input(scene: Clip) -> tuple[Clip, float]:
+    """What the camera would record of `scene`, and the level in it of a typical frame's white."""
+    whites = []
+    with bar("Metering", len(scene), quiet=len(scene) == 1) as progress:
+        for _, white in meter(scene, CAMERA):
+            whites.append(white)
+            progress(len(whites))
+    sdr = replace(scene, read=lambda index: capture(scene[index], whites[index], CAMERA), curve=CAMERA.curve)
+    return sdr, float(np.median([whites[index] for index in probe_indices(len(scene), DISPLAY)]))
+
+
+def _displayed(output: Clip, truth: Clip | None, probes: Probes, steady: bool) -> tuple[Shown, Shown | None]:
+    if truth and steady and (drift := probes.drift(output)) > MAX_DRIFT_STOPS:
+        raise InputError(
+            f"{output.name}: its ratio to {truth.name} drifts by {drift:.1f} stops, so exposure cannot be told "
+            "from flicker. Give the SDR input with --input, or use --absolute if both are in cd/m²."
+        )
+    limits = DISPLAY.black, DISPLAY.peak
+    return Shown(output, probes.gain(output), limits), Shown(
+        truth, probes.display_gain, limits
+    ) if truth else None

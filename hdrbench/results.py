@@ -1,0 +1,90 @@
+"""A run's folder: its scores, and what is needed to get them again."""
+
+import json
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from hdrbench.errors import InputError, reading, unknown
+from hdrbench.store import Store, replacing
+
+if TYPE_CHECKING:
+    from hdrbench.clip import Clip
+
+FORMAT = 1
+NAMES = ["dataset", "scene", "method", "metric"]
+# A spreadsheet would run a cell that starts like a formula; an apostrophe keeps it text.
+FORMULA_START = r"^([=+\-@\t\r'])"
+
+
+@dataclass(frozen=True)
+class Results:
+    folder: Path
+    record: dict[str, Any]  # run.json
+    scores: pd.DataFrame  # NAMES, value, and status: ok, undefined or failed
+    frames: pd.DataFrame  # NAMES, frame and value
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> "Results":
+        folder = Path(folder)
+        with reading(folder / "run.json", ValueError, KeyError):
+            record = json.loads((folder / "run.json").read_bytes())
+            if record["format"] > FORMAT:
+                raise InputError(
+                    f"{folder}: has format {record['format']}, from a later hdrbench. Upgrade it."
+                )
+        return cls(folder, record, _read_csv(folder / "scores.csv"), _read_csv(folder / "frames.csv"))
+
+    def save(self, table: str) -> None:
+        texts = {
+            "frames.csv": _csv(self.frames),
+            "scores.csv": _csv(self.scores),
+            "table.md": table + "\n",
+            "run.json": json.dumps({"format": FORMAT} | self.record, indent=1, default=str) + "\n",
+        }
+        for name, text in texts.items():
+            with replacing(self.folder / name) as partial:
+                partial.write_text(text, "utf-8", newline="")
+
+    @property
+    def failures(self) -> list[dict[str, Any]]:
+        return [job for job in self.record["jobs"] if job["failure"]]
+
+    def clip(self, scene: str, method: str | None = None, dataset: str | None = None) -> "Clip":
+        """A method's stored output; without a method, the scene's SDR input."""
+        from hdrbench.stored_clips import open_arrays, open_prediction
+
+        datasets = self.record["datasets"]
+        dataset = dataset or next((name for name in datasets if scene in datasets[name]["scenes"]), "")
+        scenes = datasets[dataset]["scenes"] if dataset in datasets else {}
+        if scene not in scenes:
+            raise unknown("scene", scene, set(self.scores.scene))
+        store = Store(self.folder / "store")
+        sdr = open_arrays(store.input(scenes[scene]["input"]), "sdr")
+        if method is None:
+            return sdr
+        jobs = [job for job in self.record["jobs"] if (job["dataset"], job["scene"]) == (dataset, scene)]
+        keys = {job["method"]: job["prediction"] for job in jobs if job["prediction"]}
+        if method not in keys:
+            raise unknown("stored output", method, keys)
+        return open_prediction(store.prediction(keys[method]), sdr)
+
+
+def _csv(table: pd.DataFrame) -> str:
+    names = {name: table[name].astype(str).str.replace(FORMULA_START, r"'\1", regex=True) for name in NAMES}
+    return table.assign(**names).to_csv(index=False, lineterminator="\n")
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    with reading(path, ValueError, KeyError):
+        table = pd.read_csv(
+            path,
+            dtype=dict.fromkeys(NAMES, str) | {"value": float},
+            keep_default_na=False,
+            na_values={"value": ""},
+            float_precision="round_trip",
+        )
+        return table.assign(**{name: table[name].str.removeprefix("'") for name in NAMES})

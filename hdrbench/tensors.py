@@ -1,0 +1,57 @@
+"""Small tensor helpers that every stage shares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hdrbench.errors import InputError
+
+STRIP_SAMPLES = 1 << 17
+
+
+def strip_rows(image: Tensor) -> int:
+    """Rows to take at a time: few enough to stay in a CPU's cache, and all of them on a GPU."""
+    return max(1, STRIP_SAMPLES // max(1, image[0].numel())) if image.is_cpu else len(image)
+
+
+def in_strips(function: Callable[..., Tensor], *images: Tensor) -> Tensor:
+    """`function(*images)` for a function that treats each row on its own, several times faster."""
+    rows = strip_rows(images[0])
+    return torch.cat([function(*strips) for strips in zip(*(i.split(rows) for i in images), strict=True)])
+
+
+def power(base: Tensor, exponent: float) -> Tensor:
+    """`base ** exponent` for base >= 0, in a third of torch's time."""
+    return (base.log() * exponent).exp()
+
+
+def quantile(values: Tensor, share: float) -> float:
+    """The max(1, round(N·share))-th smallest of N values, with halves rounding up."""
+    flat = values.detach().cpu().numpy().ravel()
+    rank = max(1, int(flat.size * share + 0.5)) - 1
+    return float(np.partition(flat, rank)[rank])
+
+
+@contextmanager
+def threads(count: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def pick_device(name: str) -> str:
+    """Resolve 'auto' to a GPU where there is one, and refuse a device that is not here."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    here = ["cpu"]
+    if accelerator:
+        here += [f"{accelerator.type}:{i}" for i in range(torch.accelerator.device_count())]
+        here.append(accelerator.type)
+    if name != "auto" and name not in here:
+        raise InputError(f"device '{name}' is not on this machine. Use one of: auto, {', '.join(here)}.")
+    return here[-1] if name == "auto" else name
