@@ -20,6 +20,7 @@ from hdrbench.methods import Expand
 from hdrbench.settings import Settings
 
 SUPPLIED = ("job", "reference")
+PLAIN_TYPES: dict[Any, tuple[type, ...]] = {float: (float, int), int: (int,), bool: (bool,), str: (str,)}
 
 
 def source_files(module: str) -> list[Path]:
@@ -70,6 +71,10 @@ class Method:
             signature.bind(None, **arguments, **dict.fromkeys(wanted))
         except TypeError as error:
             raise InputError(f"method {self.name}: {error}; it takes {signature}") from None
+        for name, value in arguments.items():
+            kind: Any = signature.parameters[name].annotation if name in signature.parameters else None
+            if kind in PLAIN_TYPES and type(value) not in PLAIN_TYPES[kind]:
+                raise InputError(f"method {self.name}: {name} = {value!r} is not of type {kind.__name__}")
         return partial(_call, partial(function, **arguments), wanted)
 
     def _function(self) -> Expand:

@@ -115,8 +115,8 @@ def _imagined_input(scene: Clip) -> tuple[Clip, float]:
 def _displayed(output: Clip, truth: Clip | None, probes: Probes, steady: bool) -> tuple[Shown, Shown | None]:
     if truth and steady and (drift := probes.drift(output)) > MAX_DRIFT_STOPS:
         raise InputError(
-            f"{output.name}: its ratio to {truth.name} drifts by {drift:.1f} stops, so exposure cannot be told "
-            "from flicker. Give the SDR input with --input, or use --absolute if both are in cd/m²."
+            f"{output.name}: its ratio to {truth.name} drifts by {drift:.1f} stops, so exposure cannot be "
+            "told from flicker. Give the SDR input with --input, or use --absolute if both are in cd/m²."
         )
     limits = DISPLAY.black, DISPLAY.peak
     return Shown(output, probes.gain(output), limits), Shown(

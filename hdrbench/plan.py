@@ -53,7 +53,7 @@ def plan(
         if pinned.get(path.name, found) != found:
             raise InputError(f"{path}: its SHA-256 is not the one pinned for {dataset.name}. Fetch it again.")
     reading = dataset.card.model_dump(include=READING_FIELDS)
-    renderer = content(source_files(RENDERER)) if dataset.card.layout == "rendered" else None
+    renderer = content(source_files(RENDERER)) if dataset.card.layout == "rendered" else []
     recipes = [
         [
             m.card.entry.rpartition(":")[2],
@@ -66,7 +66,7 @@ def plan(
 
     trials = []
     for scene in dataset.scenes:
-        source = [hashes[path] for path in scene.files] or [renderer, scene.name]
+        source = [hashes[path] for path in scene.files] or [*renderer, scene.name]
         take = Take(scene, protocol, digest(source, scene.frames, reading, protocol.camera.model_dump()))
         for method, recipe in zip(methods, recipes, strict=True):
             trials.append(Trial(take, method, seed, digest(take.key, recipe, seed)))

@@ -85,6 +85,5 @@ def _read_csv(path: Path) -> pd.DataFrame:
             dtype=dict.fromkeys(NAMES, str) | {"value": float},
             keep_default_na=False,
             na_values={"value": ""},
-            float_precision="round_trip",
         )
         return table.assign(**{name: table[name].str.removeprefix("'") for name in NAMES})

@@ -44,7 +44,7 @@ class Request(Settings):
     protocol: str | None
     frames: PositiveInt | None
     seed: NonNegativeInt = Field(lt=2**32)
-    device: str
+    device: str = Field(pattern=r"^(auto|cpu|cuda|mps|xpu)(:\d+)?$")
     jobs: PositiveInt | None
 
 
@@ -69,7 +69,7 @@ def run(
     """
     lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
     values: dict[str, Any] = {
-        key: [*map(fspath, [names] if isinstance(names, str | PathLike) else names)]
+        key: [fspath(name) for name in ([names] if isinstance(names, str | PathLike) else names)]
         for key, names in lists.items()
     }
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "overrides": overrides or {}}
@@ -170,7 +170,7 @@ def _record(
                 "notes": rendered.get("notes", []),
             }
         predicted = read_record(store.prediction(trial.key)) or {}
-        job = {"dataset": scene.dataset, "scene": scene.name, "method": trial.method.label}
+        job: dict[str, Any] = {"dataset": scene.dataset, "scene": scene.name, "method": trial.method.label}
         job |= {"prediction": trial.key if predicted else None, "failure": failures.get(trial.key)}
         jobs.append(job | {key: predicted.get(key) for key in ("seconds", "device", "threads")})
     return {

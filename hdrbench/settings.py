@@ -26,5 +26,11 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            faults = [" ".join([*map(str, e["loc"]), f"({e['msg']})"]) for e in error.errors()]
-            raise InputError(f"{source}: wrong or missing {'; '.join(faults)}") from None
+            raise InputError(f"{source}: {'; '.join(map(_fault, error.errors()))}") from None
+
+
+def _fault(error: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, error["loc"]))
+    return (
+        f"{key} is missing" if error["type"] == "missing" else f"{key} = {error['input']!r}: {error['msg']}"
+    )

@@ -37,7 +37,7 @@ def anova(scores: np.ndarray) -> Anova:
     between, error = scenes * (effects**2).sum(), (residuals**2).sum()
     if not (scores - scores[:, :1]).any():
         return Anova(0.0, df, 1.0, 1.0, 1.0)
-    if error == 0:
+    if error <= 1e-18 * between:  # constant differences, but for rounding
         return Anova(np.inf, df, 0.0, 1.0, 0.0)
     f = (scenes - 1) * between / error
     epsilon = error**2 / (df[0] * ((residuals.T @ residuals) ** 2).sum())

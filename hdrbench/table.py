@@ -62,7 +62,11 @@ def _table(results: Results, name: str, width: float) -> str:
         for label in methods
         if methods[label]["sees_reference"]
     ]
-    notes += [f"{label} was trained on {name}." for label in methods if name in methods[label]["trained_on"]]
+    notes += [
+        f"{label} was trained or tuned on {name}."
+        for label in methods
+        if name in methods[label]["trained_on"]
+    ]
     notes += [
         f"{j['method']} failed on {j['scene']}: {j['failure']}"
         for j in results.failures
@@ -77,12 +81,12 @@ def _table(results: Results, name: str, width: float) -> str:
         notes.append("No statistics: they need two ranked methods.")
     tests = [column.test for column, _ in columns if column.test]
 
-    title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {protocol['name']} ({protocol['hash']})"
+    title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {protocol['name']}"
     grid = [["method", *map(_text, order)]]
     grid += [
         [c.header, *("failed" if m in failed else c.cells.get(m, "–") for m in order)] for c, _ in columns
     ]
-    parts = [f"{title}, seed {record['settings']['seed']}", *_blocks(grid, width)]
+    parts = [f"{title} ({protocol['hash']}), seed {record['settings']['seed']}", *_blocks(grid, width)]
     if tests:
         parts += [
             f"{LEGEND}\nRepeated-measures ANOVA, with Greenhouse–Geisser's correction:",

@@ -43,9 +43,10 @@ def list_dataset(
         raise InputError(_how_to_get(name, card, root, notes))
 
     scenes = []
+    incomplete: list[str] = []
     for scene, path in found.items():
         if matches(scene, patterns):
-            files = [] if path is None else _files(scene, path, card, notes)
+            files = [] if path is None else _files(scene, path, card, incomplete)
             scenes.append(Scene(name, scene, card, tuple(files[:frames]), frames))
     whole = list(card.sequences or card.scenes or [Path(d.file).stem for d in card.downloads] or found)
     if not scenes:
@@ -55,6 +56,8 @@ def list_dataset(
         notes.insert(0, f"Part of {name}, {len(names)} of its {len(whole)} scenes: {', '.join(names)}.")
     if extra := sorted(set(names) - set(whole)):
         notes.insert(0, f"Scored, though not part of {name}: {', '.join(extra)}.")
+    if incomplete:
+        notes.append(f"Frame numbers here differ from the dataset's: {', '.join(incomplete)}.")
     if frames:
         notes.append(f"Only the first {frames} frames of each clip.")
     return Dataset(name, card, None if card.layout == "rendered" else root, tuple(scenes), tuple(notes))
@@ -112,11 +115,11 @@ def _sequences(root: Path, card: DatasetCard, notes: list[str]) -> dict[str, Pat
     return {name: by_name[name] for name in card.sequences if name in by_name}
 
 
-def _files(scene: str, path: Path, card: DatasetCard, notes: list[str]) -> list[Path]:
+def _files(scene: str, path: Path, card: DatasetCard, incomplete: list[str]) -> list[Path]:
     if card.layout != "sequences":
         return clip_files(path)
     files = in_sequence([file for file in entries(path) if file.suffix.lower() == ".exr"])
     held, (first, last) = (frame_number(files[0]), frame_number(files[-1])), card.sequences[scene]
     if held != (first, last):
-        notes.append(f"{scene} has frames {held[0]}–{held[1]} here; the dataset has {first}–{last}.")
+        incomplete.append(f"{scene} ({held[0]}–{held[1]} of {first}–{last})")
     return files

@@ -43,7 +43,7 @@ def open_picture(path: Path, declared: Declared) -> Clip:
             return codes
 
     curve = declared.transfer or ("srgb" if "srgb" in image.info else DEFAULT_CURVE)
-    return Clip(str(path), 1, height, width, read, curve)  # type: ignore[arg-type]
+    return Clip(str(path), 1, height, width, read, curve)
 
 
 def _open_deep(path: Path, declared: Declared, height: int, width: int) -> Clip:

@@ -83,7 +83,7 @@ class Signal:
         weights, name = (BT709, "BT.709") if frame.height > 576 else (BT601, "BT.601")
         if hdr:
             weights, name = BT2020, "BT.2020"
-        if not frame.format.is_rgb:
+        if _has_chroma(frame):
             weights = tagged("matrix", frame.colorspace, MATRICES, weights, name)
         return cls(transfer, primaries, weights, tuple(notes))
 
@@ -93,7 +93,7 @@ class Signal:
 
     def pixels(self, frame: av.VideoFrame) -> np.ndarray:
         """The frame, upright, as a clip gives it."""
-        if frame.format.is_rgb or len(frame.format.components) < 3:
+        if not _has_chroma(frame):
             deep = frame.format.components[0].bits > 8
             codes = frame.to_ndarray(format="rgb48le" if deep else "rgb24").astype(np.float32)
             rgb = in_strips(self._decode, torch.from_numpy(codes) / (65535 if deep else 255))
@@ -114,7 +114,7 @@ class Signal:
             frame = frame.reformat(format="yuv444p" if bits == 8 else f"yuv444p{bits}le")
         planes = []
         for plane in frame.planes[:3]:
-            rows = np.frombuffer(plane, np.uint8 if bits == 8 else "<u2").reshape(plane.height, -1)
+            rows = np.frombuffer(cast(bytes, plane), "u1" if bits == 8 else "<u2").reshape(plane.height, -1)
             codes = torch.from_numpy(rows[:, : plane.width].astype(np.float32))
             planes.append(_upsample(codes, frame.height, frame.width))
 
@@ -127,6 +127,10 @@ class Signal:
         forward = [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
         matrix = (np.linalg.inv(forward) / spans).T
         return planes, torch.tensor(matrix).float(), torch.tensor(-zero @ matrix).float()
+
+
+def _has_chroma(frame: av.VideoFrame) -> bool:
+    return not frame.format.is_rgb and len(frame.format.components) >= 3
 
 
 def _upsample(plane: Tensor, height: int, width: int) -> Tensor:

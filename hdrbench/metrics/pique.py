@@ -22,7 +22,8 @@ def pique(plane: Tensor) -> Tensor:
         if size % BLOCK:
             mirrored = np.pad(np.arange(size), (0, -size % BLOCK), "symmetric")
             codes = codes.index_select(axis, torch.from_numpy(mirrored).to(codes.device))
-    distortion, active = sum(_judge_blocks(_normalise(strip)) for strip, _ in padded_strips(codes, RADIUS))  # type: ignore[misc]
+    judged = [_judge_blocks(_normalise(strip)) for strip, _ in padded_strips(codes, RADIUS)]
+    distortion, active = torch.stack(judged).sum(0)
     return 100 * (1 + distortion) / (1 + active)
 
 

@@ -1,0 +1,59 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from material import lamp_video, write_frames
+
+from hdrbench.cli import main
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Real pictures and reference numbers, which are not part of the repository."""
+    folder = os.environ.get("HDRBENCH_TEST_FILES")
+    if folder and Path(folder).is_dir():
+        return Path(folder).resolve()
+    reason = "HDRBENCH_TEST_FILES does not name the folder of reference files"
+    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+@pytest.fixture(autouse=True)
+def away_from_the_users_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HDRBENCH_DATA", str(tmp_path / "data"))
+
+
+@pytest.fixture
+def scenes(tmp_path):
+    """A small dataset of three scenes."""
+    for seed, name in enumerate(("one", "two", "three")):
+        write_frames(tmp_path / "scenes" / name, lamp_video(seed))
+    return tmp_path / "scenes"
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capfd, monkeypatch):
+    """The real entry point, in this process and with one job, to spare each test the import of torch."""
+
+    def invoke(*arguments):
+        one_job = ["--jobs", "1"] if arguments[0] == "run" and "--jobs" not in arguments else []
+        monkeypatch.setattr(sys, "argv", ["hdrbench", *map(str, arguments), *one_job])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code, *capfd.readouterr())
+
+    return invoke

@@ -1,0 +1,42 @@
+"""Pictures and files that the tests make for themselves."""
+
+import av
+import numpy as np
+
+from hdrbench.io import write_exr
+
+
+def lamp_video(seed=0, frames=6, height=37, width=53):
+    """A textured wall with a bright lamp that moves across it."""
+    random = np.random.default_rng(seed)
+    y, x = np.mgrid[:height, :width]
+    wall = random.uniform(0.05, 0.4, (height, width, 3))
+    lamps = [(8 + seed) * np.exp(-((x - 15 - 3 * t) ** 2 + (y - 15) ** 2) / 20) for t in range(frames)]
+    return np.stack([wall + lamp[..., None] * [1, 0.8, 0.6] for lamp in lamps]).astype(np.float32)
+
+
+def write_frames(folder, frames, first=0):
+    folder.mkdir(parents=True)
+    for number, frame in enumerate(frames, first):
+        write_exr(folder / f"f{number}.exr", frame)
+    return folder
+
+
+def write_video(path, planes, pixel_format, codec="ffv1", options=None, **tags):
+    """`planes` holds the Y, Cb and Cr codes of each frame, which go into the file unconverted."""
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, 25, options or {})
+        stream.height, stream.width = planes[0][0].shape
+        stream.pix_fmt = pixel_format
+        for tag, code in tags.items():
+            setattr(stream.codec_context, tag, code)
+        for arrays in planes:
+            frame = av.VideoFrame(stream.width, stream.height, pixel_format)
+            for tag, code in tags.items():
+                setattr(frame, tag, code)
+            for plane, codes in zip(frame.planes, arrays, strict=True):
+                rows = np.frombuffer(plane, "<u2" if "le" in pixel_format else "u1").reshape(plane.height, -1)
+                rows[:, : plane.width] = codes
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

@@ -1,0 +1,182 @@
+import hashlib
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import stu_tree
+from material import lamp_video, write_frames
+from PIL import Image
+
+import hdrbench
+from hdrbench import InputError, Results, open_clip
+from hdrbench.cards import DatasetCard
+from hdrbench.catalog import find_dataset
+from hdrbench.datasets.opening import open_scene
+from hdrbench.io import write_exr
+
+
+def find(spec, root=None, patterns=()):
+    return find_dataset(str(spec), root, patterns, None)
+
+
+@pytest.fixture(scope="module")
+def stu(tmp_path_factory):
+    root = tmp_path_factory.mktemp("stu")
+    stu_tree.build(root, [lamp_video()[0]], 2)
+    return root
+
+
+def test_the_stu_card_lists_the_whole_dataset():
+    sequences = stu_tree.CARD.sequences
+    assert (len(sequences), sum(last - first + 1 for first, last in sequences.values())) == (33, 15121)
+
+
+def test_stu_loses_its_border_and_gamut(stu):
+    frame = open_scene(find("stu", stu).scenes[0])[1]
+    np.testing.assert_allclose(frame, stu_tree.drifting_view(lamp_video()[0], 1), rtol=0.01)
+
+
+def test_stu_is_found_under_a_scene_level_but_not_twice(stu, tmp_path):
+    sequence = stu / stu_tree.TOP / "beerfest_lightshow_01"
+    shutil.copytree(sequence, tmp_path / "copy/HDR_Camera_Footage/beerfest" / sequence.name)
+    assert [scene.name for scene in find("stu", tmp_path / "copy").scenes] == [sequence.name]
+    shutil.copytree(sequence, tmp_path / "copy" / sequence.name)
+    with pytest.raises(InputError, match="twice"):
+        find("stu", tmp_path / "copy")
+
+
+def test_missing_stu_says_where_to_get_it_and_where_to_put_it(tmp_path, cli):
+    outcome = cli("run", "--method", "zeroshot", "--dataset", "stu")
+    assert outcome.status == 2
+    assert "https://www.hdm-stuttgart.de" in outcome.err
+    assert str(tmp_path / "data/stu") in outcome.err
+    assert not Path("runs").exists()
+
+
+def test_the_headline_command_on_real_pictures_in_stus_layout(shared, tmp_path, cli):
+    pictures = [
+        open_clip(shared / f"data/openexr-stills/{name}.exr")[0] for name in ("Desk", "Bonita", "StillLife")
+    ]
+    names = stu_tree.build(tmp_path / "data/stu", pictures, 3)
+    outcome = cli("run", "--method", "zeroshot", "--dataset", "stu", "--jobs", "2")
+    results = Results.load("runs/stu")
+    assert outcome.status == 0
+    assert list(results.scores.scene.unique()) == names
+    assert results.clip(names[0], "zeroshot").shape == (3, 512, 512)
+    means = results.scores.query("metric == 'pu21_psnr'").groupby("method").value.mean()
+    assert means["zeroshot"] > means["linear"] + 1
+    for words in (
+        "banterle2024",
+        "3 of its 33",
+        "1591–1593 of 1591–1684",
+        "reconstruction_update_2015",
+        "F(1, 2)",
+    ):
+        assert words in outcome.out
+
+
+def test_any_folder_is_a_dataset(scenes):
+    write_exr(scenes / "still.exr", lamp_video()[0])
+    Image.new("RGB", (4, 4)).save(scenes / "photo.JPG")
+    (scenes / "scan.tiff").touch()
+    (scenes / "Thumbs.db").touch()
+    dataset = find(scenes)
+    assert {scene.name: len(scene.files) for scene in dataset.scenes} == {
+        "one": 6,
+        "two": 6,
+        "three": 6,
+        "still": 1,
+        "photo": 1,
+    }
+    assert dataset.notes[0].endswith(": scan.tiff.")
+    write_exr(scenes / "one.exr", lamp_video()[0])
+    with pytest.raises(InputError, match="both be the scene 'one'"):
+        find(scenes)
+
+
+def test_a_card_as_windows_saves_it(tmp_path):
+    write_frames(tmp_path / "my data/clips/lamp", lamp_video())
+    Path("mine.toml").write_bytes("\ufeffroot = 'my data\\clips'\r\nborder = 2\r\nfps = 24\r\n".encode())
+    clip = open_scene(find("mine.toml").scenes[0])
+    assert (clip.shape, clip.fps) == ((6, 33, 49), 24)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("bordr = 1", "Did you mean 'border'"),
+        ("border = -1", "border"),
+        ("border = ", "line 1"),
+        ("primaries = 'x'", "rec2020"),
+    ],
+)
+def test_a_wrong_card_names_its_key(text, words):
+    Path("mine.toml").write_text(text + "\n")
+    with pytest.raises(InputError, match=rf"mine\.toml.*{words}"):
+        find("mine.toml")
+
+
+def test_built_in_downloads_are_pinned_as_in_the_manifest(shared):
+    manifest = pd.read_csv(shared / "data/MANIFEST.csv", index_col="path")
+    for name in ("polyhaven", "polyhaven-train", "phone-hdr"):
+        downloads = DatasetCard.load(DatasetCard.built_in()[name]).downloads
+        expected = manifest[manifest.index.str.startswith(f"{name}/")]
+        assert [(f"{name}/{d.file}", d.url, d.sha256) for d in downloads] == list(
+            expected[["url", "sha256"]].itertuples(name=None)
+        )
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """A folder behind a loopback server, and the card `pinned.toml` that lists its two pictures."""
+    folder = write_frames(tmp_path / "served", lamp_video(frames=2))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        entries = [
+            f"[[downloads]]\nfile = '{path.name}'\nurl = 'http://127.0.0.1:{server.server_port}/{path.name}'\n"
+            f"sha256 = '{hashlib.sha256(path.read_bytes()).hexdigest()}'\n"
+            for path in sorted(folder.iterdir())
+        ]
+        Path("pinned.toml").write_text("".join(entries))
+        yield folder
+        server.shutdown()
+
+
+def test_only_what_is_needed_is_downloaded_and_only_once(served):
+    assert "1 of its 2" in find("pinned.toml", patterns=["f0"]).notes[0]
+    assert [path.name for path in Path("data/pinned").iterdir()] == ["f0.exr"]
+    (served / "f0.exr").unlink()
+    assert len(find("pinned.toml").scenes) == 2
+
+
+@pytest.mark.parametrize("spoil", [lambda path: path.write_bytes(b"other"), Path.unlink])
+def test_a_bad_download_leaves_no_file(served, spoil):
+    spoil(served / "f1.exr")
+    with pytest.raises(InputError, match=r"f1\.exr: the download failed"):
+        find("pinned.toml")
+    assert [path.name for path in Path("data/pinned").iterdir()] == ["f0.exr"]
+
+
+def test_a_changed_file_is_refused_and_kept(served):
+    find("pinned.toml")
+    write_exr("data/pinned/f0.exr", np.ones((2, 2, 3)))
+    with pytest.raises(InputError, match=r"f0\.exr.*SHA-256"):
+        hdrbench.run("linear", "pinned.toml")
+    assert open_clip("data/pinned/f0.exr").width == 2
+
+
+def test_a_pan_looks_where_it_should(tmp_path):
+    row, column = np.mgrid[:180, :360] + 0.5
+    Path("sky").mkdir()
+    write_exr("sky/degrees.exr", np.stack([column, 180 - row, 0 * row], -1))
+    Path("pans.toml").write_text("layout = 'pans'\nroot = 'sky'")
+    clip = open_scene(find("pans.toml").scenes[0])
+    centres = [clip[index][127:129, 127:129, :2].mean((0, 1)) for index in (0, 47)]
+    np.testing.assert_allclose(centres, [[90, 100], [270, 100]], atol=0.01)
+    assert clip[0][0, 127:129, 1].mean() == pytest.approx(100 + np.degrees(np.arctan(255 / 256)), abs=0.01)
