@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from hdrbench.clip import Clip
 from hdrbench.colour import encode, luminance, quantise
 from hdrbench.protocol import Camera
-from hdrbench.tensors import in_strips, quantile
+from hdrbench.tensors import as_tensor, in_strips, quantile
 
 BLACK = 1e-30
 WELL_EXPOSED_CODES = (13, 242)  # 0.05 to 0.95 of the range
@@ -34,7 +33,7 @@ def meter(scene: Iterable[np.ndarray], camera: Camera) -> Iterator[tuple[np.ndar
     """
     white = None
     for frame in scene:
-        y = in_strips(luminance, torch.from_numpy(frame))
+        y = in_strips(luminance, as_tensor(frame))
         wanted = max(camera.headroom * float(y.numpy().mean(dtype=np.float64)), quantile(y, camera.quantile))
         if wanted > BLACK:
             white = wanted if white is None else white + (wanted - white) / camera.inertia
@@ -43,7 +42,7 @@ def meter(scene: Iterable[np.ndarray], camera: Camera) -> Iterator[tuple[np.ndar
 
 def capture(frame: np.ndarray, white: float, camera: Camera) -> np.ndarray:
     """The 8-bit codes of a frame."""
-    codes = in_strips(lambda strip: quantise(encode(strip / white, camera.curve)), torch.from_numpy(frame))
+    codes = in_strips(lambda strip: quantise(encode(strip / white, camera.curve)), as_tensor(frame))
     return codes.numpy()
 
 

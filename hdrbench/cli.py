@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from hdrbench import __version__
-from hdrbench.errors import InputError, unknown
+from hdrbench.errors import InputError, JobsFailed, unknown
 
 app = typer.Typer(
     help="Benchmark inverse tone mapping: from 8-bit video and stills to HDR.",
@@ -162,6 +162,6 @@ def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="hdrbench")
-    except (InputError, OSError) as error:
+    except (InputError, JobsFailed, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

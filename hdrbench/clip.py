@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from hdrbench.colour import linearise
-from hdrbench.encoding import DEFAULT_FPS, Curve
+from hdrbench.encoding import DEFAULT_CURVE, DEFAULT_FPS, Curve
 from hdrbench.errors import InputError
 
 
@@ -32,7 +32,9 @@ class Clip:
 
     @classmethod
     def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
-        """A clip of frames that are already in memory."""
+        """A clip of frames that are already in memory. uint8 frames are SDR, by default with gamma 2.2."""
+        if frames[0].dtype == np.uint8:
+            fields.setdefault("curve", DEFAULT_CURVE)
         height, width = frames[0].shape[:2]
         return cls(name, len(frames), height, width, frames.__getitem__, **fields)
 

@@ -10,7 +10,7 @@ from hdrbench.camera import well_exposed
 from hdrbench.clip import Clip
 from hdrbench.colour import largest_channel, linearise, luminance
 from hdrbench.protocol import Display
-from hdrbench.tensors import in_strips, quantile
+from hdrbench.tensors import as_tensor, in_strips, quantile
 
 
 def probe_indices(length: int, display: Display) -> list[int]:
@@ -18,7 +18,7 @@ def probe_indices(length: int, display: Display) -> list[int]:
 
 
 def frame_luminance(frame: np.ndarray) -> np.ndarray:
-    return in_strips(lambda strip: luminance(strip.clamp(min=0)), torch.from_numpy(frame)).numpy()
+    return in_strips(lambda strip: luminance(strip.clamp(min=0)), as_tensor(frame)).numpy()
 
 
 def luminance_ratios(target: np.ndarray, test: np.ndarray, where: np.ndarray | bool) -> np.ndarray:
@@ -51,7 +51,7 @@ class Probes:
             frame = linearise(codes, sdr.sdr_curve) if reference is None else reference[index]
             self.luminances.append(frame_luminance(frame))
             self.masks.append(well_exposed(codes))
-            peaks.append(in_strips(largest_channel, torch.from_numpy(frame)))
+            peaks.append(in_strips(largest_channel, as_tensor(frame)))
         if reference is None:
             self.display_gain = display.white
         else:

@@ -14,6 +14,7 @@ from hdrbench.clip import Clip
 from hdrbench.metrics import Metric
 from hdrbench.metrics.meter import Footage
 from hdrbench.metrics.picture import Picture
+from hdrbench.tensors import as_tensor
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Shown:
     limits: tuple[float, float] = (0.0, math.inf)
 
     def picture(self, index: int, device: str) -> Picture:
-        return Picture(torch.from_numpy(self.clip[index]).to(device), self.gain, self.limits)
+        return Picture(as_tensor(self.clip[index]).to(device), self.gain, self.limits)
 
 
 @dataclass

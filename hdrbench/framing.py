@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hdrbench.clip import Clip
 from hdrbench.errors import InputError
+from hdrbench.tensors import as_tensor
 
 MAX_REPAIRED_SHARE = 0.05
 
@@ -51,7 +52,7 @@ def frame_scene(clip: Clip, square: int | None, mended: Mended) -> Clip:
         if not np.isfinite(frame).all():
             frame, mended.repaired[index] = _repair(frame, f"{clip.name}, frame {index}")
         if square:
-            frame = area_average(torch.from_numpy(frame), square).numpy()
+            frame = area_average(as_tensor(frame), square).numpy()
         mended.clamped[index] = int(np.count_nonzero(frame < 0))
         return np.maximum(frame, 0) if mended.clamped[index] else np.ascontiguousarray(frame)
 

@@ -3,6 +3,7 @@
 import math
 import platform
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import asdict
 from importlib.metadata import version
 from os import PathLike, fspath
@@ -15,6 +16,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from hdrbench import __version__
 from hdrbench.catalog import Method, find_dataset, find_methods
 from hdrbench.datasets import Dataset
+from hdrbench.datasets.listing import matches
 from hdrbench.errors import InputError, JobsFailed
 from hdrbench.metrics import Metric, find_metrics
 from hdrbench.plan import Trial, plan
@@ -103,7 +105,12 @@ def benchmark(request: Request) -> Results:
     if wanted:
         from hdrbench.execution import execute  # needs torch, which a finished run does not
 
-        failures = execute(wanted, store, request.device, request.jobs)
+        try:
+            failures = execute(wanted, store, request.device, request.jobs)
+        except BrokenExecutor as error:
+            raise JobsFailed(
+                "a worker was killed, perhaps for lack of memory. Finished jobs are stored; try fewer --jobs."
+            ) from error
 
     record = _record(request, datasets, methods, metrics, trials, failures, store)
     results = Results(out, record, *_gather(trials, metrics, store))
@@ -119,6 +126,10 @@ def _datasets(request: Request) -> list[Dataset]:
     names = [dataset.name for dataset in datasets]
     if len(set(names)) < len(names):
         raise InputError(f"two of the datasets {', '.join(specs)} have the same name")
+    found = [scene.name for dataset in datasets for scene in dataset.scenes]
+    for pattern in request.scenes:
+        if not any(matches(name, [pattern]) for name in found):
+            raise InputError(f"--scene {pattern} matches no scene of {', '.join(names)}")
     return datasets
 
 

@@ -1,5 +1,6 @@
 """Small tensor helpers that every stage shares."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,20 +13,38 @@ from hdrbench.errors import InputError
 STRIP_SAMPLES = 1 << 17
 
 
+def as_tensor(array: np.ndarray) -> Tensor:
+    """Shares memory, unless the array is flipped or read-only: torch allows neither."""
+    return torch.from_numpy(
+        array if array.flags.writeable and min(array.strides, default=0) >= 0 else array.copy()
+    )
+
+
 def strip_rows(image: Tensor) -> int:
     """Rows to take at a time: few enough to stay in a CPU's cache, and all of them on a GPU."""
-    return max(1, STRIP_SAMPLES // max(1, image[0].numel())) if image.is_cpu else len(image)
+    return max(1, STRIP_SAMPLES // math.prod(image.shape[1:]) if image.is_cpu else len(image))
+
+
+def strips(*images: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    rows = strip_rows(images[0])
+    return zip(*(image.split(rows) for image in images), strict=True)
 
 
 def in_strips(function: Callable[..., Tensor], *images: Tensor) -> Tensor:
     """`function(*images)` for a function that treats each row on its own, several times faster."""
-    rows = strip_rows(images[0])
-    return torch.cat([function(*strips) for strips in zip(*(i.split(rows) for i in images), strict=True)])
+    result, top = torch.empty(0), 0
+    for parts in strips(*images):
+        strip = function(*parts)
+        if not top:
+            result = strip.new_empty(len(images[0]), *strip.shape[1:])
+        result[top : top + len(strip)] = strip
+        top += len(strip)
+    return result
 
 
 def power(base: Tensor, exponent: float) -> Tensor:
     """`base ** exponent` for base >= 0, in a third of torch's time."""
-    return (base.log() * exponent).exp()
+    return base.log2().mul_(exponent).exp2_()
 
 
 def quantile(values: Tensor, share: float) -> float:

@@ -12,7 +12,7 @@ from material import lamp_video, write_frames, write_video
 from PIL import Image
 
 from hdrbench import InputError, open_clip
-from hdrbench.io import write_exr
+from hdrbench.io import video, write_exr
 
 BARS = np.array(
     [[[0.75, 0, 0], [0, 0.75, 0], [0, 0, 0.75], [0.75, 0.75, 0], [0.3, 0.5, 0.6], [0.6, 0.6, 0.6]]]
@@ -69,6 +69,14 @@ def test_any_frame_of_a_video_in_any_order(tmp_path, name):
     order = [*range(40), *np.random.default_rng(0).integers(40, size=60)]
     assert (len(clip), clip.fps) == (40, 25)
     assert [round((clip[i].mean() * 219 / 255 - 4) / 5) for i in order] == order
+
+
+def test_looking_ahead_does_not_decode_a_video_again_and_again(tmp_path, monkeypatch):
+    clip, decoded = open_clip(numbered_video(tmp_path / "clip.mp4", {"g": "100", "sc_threshold": "0"})), []
+    monkeypatch.setattr(video, "next", lambda *a: decoded.append(1) or next(*a), raising=False)
+    for index in range(30):
+        assert clip[index].mean() < clip[index + 10].mean()
+    assert len(decoded) <= 2 * 40
 
 
 def test_rotated_video_is_upright(tmp_path):
@@ -162,11 +170,11 @@ def test_deep_png_keeps_every_bit(tmp_path):
 
 
 def test_frames_play_in_natural_order_without_litter(tmp_path):
-    video = lamp_video(frames=12)
-    folder = write_frames(tmp_path / "été 2", video, first=1)
+    frames = lamp_video(frames=12)
+    folder = write_frames(tmp_path / "été 2", frames, first=1)
     for litter in ("._f1.exr", ".DS_Store", "Thumbs.db", "notes.txt"):
         (folder / litter).write_bytes(b"?")
-    np.testing.assert_array_equal(list(open_clip(folder)), video)
+    np.testing.assert_array_equal(list(open_clip(folder)), frames)
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,20 @@ def test_a_failing_method_is_shown_and_the_others_go_on(scenes, cli, body, cause
         hdrbench.run("plugin.py:bad", scenes, out="out", jobs=1)
 
 
+def test_a_killed_worker_gets_a_message(scenes, cli):
+    Path("plugin.py").write_text("import os\ndef die(sdr):\n    os._exit(9)\n")
+    outcome = cli("run", "--dataset", scenes, "--method", "plugin.py:die", "--jobs", 2)
+    assert outcome.status == 1
+    assert "worker was killed" in outcome.err
+
+
+def test_a_per_frame_plugin_takes_parameters(scenes):
+    source = "import hdrbench\n@hdrbench.per_frame\ndef lift(frame, top=1.0):\n"
+    Path("plugin.py").write_text(source + "    return frame * (1 + (top - 1) * (frame == 1))\n")
+    scores = hdrbench.run(["plugin.py:lift", "boost"], scenes, overrides={"lift.top": 2}, jobs=1)
+    assert list(scores.value[scores.method == "lift(top=2)"]) == list(scores.value[scores.method == "boost"])
+
+
 def test_a_method_cannot_ask_for_the_reference(scenes, cli):
     Path("plugin.py").write_text("def cheat(sdr, reference):\n    return reference\n")
     outcome = cli("run", "--dataset", scenes, "--method", "plugin.py:cheat")
@@ -178,6 +192,7 @@ def test_scene_names_stay_text(tmp_path, cli):
         (["--protocol", "banterle"], "Did you mean 'banterle2024'"),
         (["--dataset", "polyhavn"], "Did you mean 'polyhaven'"),
         (["--dataset", "stu"], "hdm-stuttgart.de"),
+        (["--scene", "one", "--scene", "tow"], "tow matches no scene"),
         (["--scene", "on"], "Did you mean 'one'"),
         (["--method", "zeroshot", "--set", "zeroshot.epoch=1"], "Did you mean 'epochs'"),
         (["--method", "zeroshot", "--set", "zeroshot.epochs=-1"], "epochs"),

@@ -39,7 +39,10 @@ def list_dataset(
     """The scenes under `root` that match `patterns`. Only those are looked into."""
     notes: list[str] = []
     found = find_scenes(card, root, notes)
-    if not found:
+    whole = list(card.sequences or card.scenes or [Path(d.file).stem for d in card.downloads] or found)
+    if whole and not any(matches(scene, patterns) for scene in [*whole, *found]):
+        raise InputError(f"{name}: {unknown('scene', patterns[0], whole)}")
+    if not any(matches(scene, patterns) for scene in found):
         raise InputError(_how_to_get(name, card, root, notes))
 
     scenes = []
@@ -48,9 +51,6 @@ def list_dataset(
         if matches(scene, patterns):
             files = [] if path is None else _files(scene, path, card, incomplete)
             scenes.append(Scene(name, scene, card, tuple(files[:frames]), frames))
-    whole = list(card.sequences or card.scenes or [Path(d.file).stem for d in card.downloads] or found)
-    if not scenes:
-        raise InputError(f"{name}: {unknown('scene', patterns[0], found)}")
     names = [scene.name for scene in scenes]
     if set(whole) - set(names):
         notes.insert(0, f"Part of {name}, {len(names)} of its {len(whole)} scenes: {', '.join(names)}.")
@@ -64,7 +64,7 @@ def list_dataset(
 
 
 def _how_to_get(name: str, card: DatasetCard, root: Path, notes: list[str]) -> str:
-    problem = "holds no scene" if root.exists() else "does not exist"
+    problem = "holds none of the scenes asked for" if root.exists() else "does not exist"
     advice = (
         f"{card.obtain.strip()}\nPut it in {root}, or name its folder with --root." if card.obtain else ""
     )

@@ -17,6 +17,7 @@ from hdrbench.colour import rgb_to_xyz, to_rec709
 from hdrbench.encoding import GAMUTS, Chromaticities, Declared
 from hdrbench.errors import InputError, reading
 from hdrbench.io.limits import check_size
+from hdrbench.tensors import in_strips
 
 
 @contextmanager
@@ -52,25 +53,27 @@ def open_exr(path: Path, declared: Declared) -> Clip:
     def read(_: int) -> np.ndarray:
         with _opened(path, header_only=False) as file:
             planes = {name: channel.pixels for name, channel in file.channels().items()}
-            rgb = to_rec709(_rgb(planes, primaries), primaries)
+            rgb = in_strips(
+                lambda *s: to_rec709(torch.stack(s).movedim(0, -1), primaries), *_rgb(planes, primaries)
+            )
         return (rgb if data == display else _reframe(rgb, data, display)).numpy()
 
     return Clip(str(path), 1, height, width, read)
 
 
-def _rgb(planes: dict[str, np.ndarray], primaries: Chromaticities) -> Tensor:
+def _rgb(planes: dict[str, np.ndarray], primaries: Chromaticities) -> list[Tensor]:
     def plane(name: str) -> Tensor:
         return torch.from_numpy(planes[name]).float()
 
     if planes.keys() >= set("RGB"):
-        return torch.stack([plane(name) for name in "RGB"], -1)
+        return [plane(name) for name in "RGB"]
     y = plane("Y")
     if "RY" not in planes:
-        return torch.stack([y, y, y], -1)
+        return [y, y, y]
     chroma = torch.stack([plane("RY"), plane("BY")])[None]
     red, blue = (interpolate(chroma, y.shape, mode="bilinear")[0] + 1) * y
     weights = rgb_to_xyz(primaries)[1].tolist()
-    return torch.stack([red, (y - weights[0] * red - weights[2] * blue) / weights[1], blue], -1)
+    return [red, (y - weights[0] * red - weights[2] * blue) / weights[1], blue]
 
 
 def _reframe(rgb: Tensor, data: tuple[int, ...], display: tuple[int, ...]) -> Tensor:

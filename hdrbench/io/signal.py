@@ -98,8 +98,10 @@ class Signal:
             codes = frame.to_ndarray(format="rgb48le" if deep else "rgb24").astype(np.float32)
             rgb = in_strips(self._decode, torch.from_numpy(codes) / (65535 if deep else 255))
         else:
-            planes, matrix, offset = self._ycbcr(frame)
-            rgb = in_strips(lambda *strips: self._decode(torch.stack(strips, -1) @ matrix + offset), *planes)
+            planes, matrix = self._ycbcr(frame)
+            rgb = in_strips(
+                lambda *s: self._decode(colour.transform(matrix, torch.stack(s).movedim(0, -1))), *planes
+            )
         return np.ascontiguousarray(np.rot90(rgb.numpy(), round(frame.rotation / 90)))
 
     def _decode(self, signal: Tensor) -> Tensor:
@@ -107,26 +109,24 @@ class Signal:
             return colour.quantise(signal)
         return colour.to_rec709(HDR_TRANSFERS[self.transfer](signal.clamp(0, 1)), GAMUTS[self.primaries])
 
-    def _ycbcr(self, frame: av.VideoFrame) -> tuple[list[Tensor], Tensor, Tensor]:
-        """Full-size planes of codes, and the matrix and offset that take them to R'G'B'."""
+    def _ycbcr(self, frame: av.VideoFrame) -> tuple[list[Tensor], np.ndarray]:
+        """Full-size planes of codes, counted from black, and the matrix that takes them to R'G'B'."""
         bits = frame.format.components[0].bits
         if len(frame.planes) < 3 or frame.format.is_big_endian:
             frame = frame.reformat(format="yuv444p" if bits == 8 else f"yuv444p{bits}le")
-        planes = []
-        for plane in frame.planes[:3]:
-            rows = np.frombuffer(cast(bytes, plane), "u1" if bits == 8 else "<u2").reshape(plane.height, -1)
-            codes = torch.from_numpy(rows[:, : plane.width].astype(np.float32))
-            planes.append(_upsample(codes, frame.height, frame.width))
-
         step = 2 ** (bits - 8)
         full = frame.color_range == FULL_RANGE
+        planes = []
+        for plane, black in zip(frame.planes, [0 if full else 16, 128, 128], strict=False):
+            rows = np.frombuffer(cast(bytes, plane), "u1" if bits == 8 else "<u2").reshape(plane.height, -1)
+            codes = torch.from_numpy(np.subtract(rows[:, : plane.width], black * step, dtype=np.float32))
+            planes.append(_upsample(codes, frame.height, frame.width))
+
         spans = [2**bits - 1] * 3 if full else [219 * step, 224 * step, 224 * step]
-        zero = np.array([0 if full else 16 * step, 128 * step, 128 * step])
         red, blue = self.weights
         luma = np.array([red, 1 - red - blue, blue])
         forward = [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
-        matrix = (np.linalg.inv(forward) / spans).T
-        return planes, torch.tensor(matrix).float(), torch.tensor(-zero @ matrix).float()
+        return planes, np.linalg.inv(forward) / spans
 
 
 def _has_chroma(frame: av.VideoFrame) -> bool:

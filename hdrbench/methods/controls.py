@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hdrbench.clip import Clip
-from hdrbench.colour import code_table, linearise
+from hdrbench.colour import code_table, linearise, look_up
 
 
 def linear(sdr: Clip) -> Clip:
@@ -15,7 +15,7 @@ def linear(sdr: Clip) -> Clip:
 def boost(sdr: Clip, level: float) -> Clip:
     table = code_table(sdr.sdr_curve).copy()
     table[255] = level
-    return sdr.map(lambda codes: table[codes], curve=None)
+    return sdr.map(lambda codes: look_up(table, codes), curve=None)
 
 
 def oracle(sdr: Clip, reference: Clip) -> Clip:

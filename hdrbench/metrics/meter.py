@@ -13,6 +13,7 @@ from torch import Tensor
 from hdrbench.errors import InputError
 from hdrbench.metrics import Metric
 from hdrbench.metrics.picture import Picture
+from hdrbench.tensors import as_tensor
 
 T = TypeVar("T")
 
@@ -84,7 +85,7 @@ def measure_arrays(metric: Metric, test: Any, reference: Any, clipped: Any, fps:
 def _as_tensor(values: Any) -> Tensor:
     if isinstance(values, Tensor):
         return values.detach()
-    return torch.from_numpy(np.require(values, requirements=["C", "W"]))
+    return as_tensor(np.asarray(values))
 
 
 def _as_video(values: Any, role: str) -> Tensor:

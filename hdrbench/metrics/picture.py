@@ -17,7 +17,7 @@ def pu21(light: Tensor) -> Tensor:
     """cd/m² to perceptually uniform values (Mantiuk and Azimi 2021, banding with glare)."""
     p1, p2, p3, p4, p5, p6, p7 = PU21
     z = power(light.clamp(DARKEST, BRIGHTEST), p4)
-    return (p7 * (power((p1 + p2 * z) / (1 + p3 * z), p5) - p6)).clamp(min=0)
+    return (power((p2 * z).add_(p1) / (p3 * z).add_(1), p5) - p6).mul_(p7).clamp_(min=0)
 
 
 class Picture:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from hdrbench.metrics.meter import Footage, FrameMean, ratio
 from hdrbench.metrics.picture import PU21_WHITE, Picture
-from hdrbench.tensors import in_strips
+from hdrbench.tensors import strips
 
 
 def decibels(mean_square: float) -> float:
@@ -14,9 +14,7 @@ def decibels(mean_square: float) -> float:
 
 
 def squared_error(test: Tensor, reference: Tensor) -> float:
-    if not len(test):
-        return 0.0
-    return float(in_strips(lambda a, b: (a - b).square().sum()[None], test, reference).sum())
+    return sum(float((a - b).square_().sum()) for a, b in strips(test, reference))
 
 
 def whole(_: Footage) -> FrameMean:

@@ -13,6 +13,7 @@ from hdrbench.encoding import Curve
 from hdrbench.methods.zeroshot.network import UNet
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import Batch
+from hdrbench.tensors import as_tensor
 
 NEAR_BLACK = 0.25 / 255
 
@@ -48,7 +49,7 @@ class Objective(nn.Module):
         self.network = UNet(self.inputs, self.outputs, recipe.channels, recipe.fold)
 
     def signal(self, codes: np.ndarray) -> Tensor:
-        return torch.from_numpy(codes).to(self.network.head.weight.device).permute(2, 0, 1)[None] / 255
+        return as_tensor(codes).to(self.network.head.weight.device).permute(2, 0, 1)[None] / 255
 
     def loss(self, batch: Batch) -> Tensor:
         """A mean over the batch's samples."""

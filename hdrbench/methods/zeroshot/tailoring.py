@@ -12,6 +12,7 @@ from hdrbench.clip import Clip
 from hdrbench.errors import InputError
 from hdrbench.methods import Job
 from hdrbench.methods.zeroshot.recipe import Recipe
+from hdrbench.tensors import as_tensor
 
 MAX_TRAINING_PIXELS = 1280 * 720  # at which a step of the paper's network needs about 7 GB
 SPOTS_A_SIDE = 64
@@ -57,7 +58,7 @@ class TailoredDataset:
             )
         self.indices = sample_frames(sdr, recipe, np.random.default_rng(job.seed))
         needed = {*self.indices, *(map(self._after, self.indices) if recipe.temporal_weight else ())}
-        self.frames = {i: torch.from_numpy(sdr[i]).to(job.device).permute(2, 0, 1) for i in sorted(needed)}
+        self.frames = {i: as_tensor(sdr[i]).to(job.device).permute(2, 0, 1) for i in sorted(needed)}
         self.spacing = max(1, min(sdr.height, sdr.width) // SPOTS_A_SIDE)
         self.spots = {i: self._brightness(self.frames[i]) for i in set(self.indices)}
         self.steps_an_epoch = math.ceil(len(self.indices) / recipe.batch)
