@@ -3,12 +3,12 @@
 import sys
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 
@@ -22,6 +22,7 @@ from hdrbench.tensors import pick_device, threads
 
 MAX_DEFAULT_WORKERS = 8  # each holds a few frames and its own torch
 
+T = TypeVar("T")
 Wanted = Sequence[tuple[Trial, Sequence[Metric]]]
 
 
@@ -39,25 +40,25 @@ def execute(wanted: Wanted, store: Store, device: str, workers: int | None) -> d
         if clips and method.card.cost:
             say(f"{method.label}: {clips} to do. {method.card.cost}")
 
-    takes = sorted({t.take.key: t.take for t in trials.values()}.values(), key=_bytes, reverse=True)
-    unrendered = {take.key: take for take in takes if not read_record(store.input(take.key))}
-    lost = pool.stage("Rendering inputs", jobs.render, unrendered)
+    takes = {trial.take.key: trial.take for trial in trials.values()}
+    unrendered = {key: take for key, take in takes.items() if not read_record(store.input(key))}
+    lost = pool.stage("Rendering inputs", jobs.render, unrendered, _source_bytes)
     failures = {key: lost[trial.take.key] for key, trial in trials.items() if trial.take.key in lost}
 
+    sizes = {key: record["bytes"] for key in takes if (record := read_record(store.input(key)))}
     runnable = {key: trial for key, trial in unpredicted.items() if key not in failures}
-    failures |= pool.stage("Running methods", jobs.predict, runnable)
+    failures |= pool.stage("Running methods", jobs.predict, runnable, lambda trial: sizes[trial.take.key])
 
     by_take = defaultdict(list)
-    for trial, metrics in sorted(wanted, key=lambda pair: _bytes(pair[0].take), reverse=True):
+    for trial, metrics in wanted:
         if trial.key not in failures:
             by_take[trial.take.key].append((trial, metrics))
-    lost = pool.stage("Scoring", jobs.score, by_take)
+    lost = pool.stage("Scoring", jobs.score, by_take, lambda pairs: len(pairs) * sizes[pairs[0][0].take.key])
     return {trial.key: cause for key, cause in lost.items() for trial, _ in by_take[key]} | failures
 
 
-def _bytes(take: Take) -> int:
-    """Long jobs go first, so that the workers finish together."""
-    return sum(path.stat().st_size for path in take.scene.files)
+def _source_bytes(take: Take) -> int:
+    return sum(path.stat().st_size for path in take.scene.files) or 1
 
 
 @dataclass(frozen=True)
@@ -67,23 +68,28 @@ class Pool:
     workers: int
 
     def stage(
-        self, title: str, job: Callable[[Any, jobs.Worker], None], tasks: dict[str, Any]
+        self,
+        title: str,
+        job: Callable[[T, jobs.Worker], None],
+        tasks: Mapping[str, T],
+        size: Callable[[T], int],
     ) -> dict[str, str]:
         """Run `job` on each task, and give the causes of those that failed."""
         if not tasks:
             return {}
+        sizes = {key: size(task) for key, task in tasks.items()}
+        keys = sorted(tasks, key=sizes.__getitem__, reverse=True)  # so that the workers finish together
         thread_count = max(1, cpu_count() // min(self.workers, len(tasks)))
         with (
-            TemporaryDirectory(dir=self.store.root) as scratch,
-            jobs_bar(title, len(tasks), Path(scratch) / "events") as reporters,
+            TemporaryDirectory(dir=self.store.root, ignore_cleanup_errors=True) as scratch,
+            jobs_bar(title, [sizes[key] for key in keys], Path(scratch) / "events") as reporters,
         ):
+            workers = [jobs.Worker(self.store, self.device, reporter) for reporter in reporters]
             causes = Parallel(self.workers if len(tasks) > 1 else 1, batch_size=1)(
-                delayed(_attempt)(
-                    job, key, task, jobs.Worker(self.store, self.device, reporter), thread_count
-                )
-                for (key, task), reporter in zip(tasks.items(), reporters, strict=True)
+                delayed(_attempt)(job, key, tasks[key], worker, thread_count)
+                for key, worker in zip(keys, workers, strict=True)
             )
-        return {key: cause for key, cause in zip(tasks, causes, strict=True) if cause}
+        return {key: cause for key, cause in zip(keys, causes, strict=True) if cause}
 
 
 def _attempt(

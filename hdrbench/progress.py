@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -67,12 +67,12 @@ class Reporter:
 
 
 @contextmanager
-def jobs_bar(title: str, jobs: int, path: Path) -> Iterator[list[Reporter]]:
-    """One bar for several jobs, and a reporter for each."""
-    shares = [0.0] * jobs
+def jobs_bar(title: str, sizes: Sequence[int], path: Path) -> Iterator[list[Reporter]]:
+    """One bar for jobs of several sizes, and a reporter for each."""
+    shares = [0.0] * len(sizes)
     finished = threading.Event()
     path.touch()
-    with bar(title, jobs) as advance_to, path.open(encoding="utf-8") as file:
+    with bar(title, sum(sizes)) as advance_to, path.open(encoding="utf-8") as file:
 
         def follow() -> None:
             unread, last_look = "", False
@@ -84,12 +84,12 @@ def jobs_bar(title: str, jobs: int, path: Path) -> Iterator[list[Reporter]]:
                         say(event)
                     else:
                         shares[job] = max(shares[job], event)
-                advance_to(sum(shares))
+                advance_to(sum(share * size for share, size in zip(shares, sizes, strict=True)))
 
         follower = threading.Thread(target=follow, daemon=True)
         follower.start()
         try:
-            yield [Reporter(path, job) for job in range(jobs)]
+            yield [Reporter(path, job) for job in range(len(sizes))]
         finally:
             finished.set()
             follower.join()

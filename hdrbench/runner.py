@@ -25,7 +25,7 @@ from hdrbench.protocol import find_protocol
 from hdrbench.results import NAMES, Results
 from hdrbench.settings import Settings
 from hdrbench.store import Store, read_json, read_record
-from hdrbench.table import tables
+from hdrbench.table import describe_failure, tables
 
 DEFAULT_METHODS = ("boost", "oracle")
 PACKAGES = ("av", "numpy", "OpenEXR", "pandas", "pillow", "scipy", "torch")
@@ -77,9 +77,7 @@ def run(
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "overrides": overrides or {}}
     results = benchmark(Request.parse(values | {"seed": seed, "device": device, "jobs": jobs}, "run"))
     if results.failures:
-        raise JobsFailed(
-            "\n".join(f"{j['method']} failed on {j['scene']}: {j['failure']}" for j in results.failures)
-        )
+        raise JobsFailed("\n".join(map(describe_failure, results.failures)))
     return results.scores
 
 

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from string import ascii_letters
 from typing import Any
@@ -22,7 +23,8 @@ LEGEND = (
 
 @dataclass
 class Column:
-    header: str
+    metric: str
+    better: str | None
     means: dict[str, float]
     cells: dict[str, str]
     test: str = ""
@@ -41,50 +43,36 @@ def _table(results: Results, name: str, width: float) -> str:
     failed = set(rows.method[rows.status == "failed"])
     ranked = [label for label, card in methods.items() if not card["sees_reference"] and label not in failed]
 
-    columns, undefined = [], []
+    columns: list[Column] = []
+    undefined = []
     for metric, about in record["metrics"].items():
         values = rows[rows.metric == metric].pivot(index="scene", columns="method", values="value")
         values = values.drop(columns=list(failed)).dropna(axis=1, how="all")
         if values.empty:
             undefined.append(metric)
         else:
-            columns.append((_column(metric, about, values, ranked), about["better"]))
+            columns.append(_column(metric, about, values, ranked))
     order = [*ranked, *(label for label in methods if label not in ranked)]
-    for column, better in [pair for pair in columns if pair[1]][:1]:
-        means = pd.Series(column.means).reindex(ranked)
-        order[: len(ranked)] = means.sort_values(ascending=better == "lower", kind="stable").index
+    if leading := next((column for column in columns if column.better), None):
+        means = pd.Series(leading.means).reindex(ranked)
+        order[: len(ranked)] = means.sort_values(ascending=leading.better == "lower", kind="stable").index
 
     count = len(dataset["scenes"])
-    notes = [f"Protocol: {protocol['summary']}. {protocol['assumptions']}".strip(), *dataset["notes"]]
-    notes += _scene_notes(dataset["scenes"])
-    notes += [
-        f"{label} sees the reference, so it is not ranked."
-        for label in methods
-        if methods[label]["sees_reference"]
-    ]
-    notes += [
-        f"{label} was trained or tuned on {name}."
-        for label in methods
-        if name in methods[label]["trained_on"]
-    ]
-    notes += [
-        f"{j['method']} failed on {j['scene']}: {j['failure']}"
-        for j in results.failures
-        if j["dataset"] == name
-    ]
-    notes += [note for column, _ in columns for note in column.notes]
+    notes = list(_run_notes(results, name))
+    notes += [note for column in columns for note in column.notes]
     if undefined:
         notes.append(f"Undefined for every scene here: {', '.join(undefined)}.")
     if count < MIN_SCENES:
         notes.append(f"Too few scenes for statistics: {count}, where {MIN_SCENES} are needed.")
     elif len(ranked) < 2:
         notes.append("No statistics: they need two ranked methods.")
-    tests = [column.test for column, _ in columns if column.test]
+    tests = [column.test for column in columns if column.test]
 
     title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {protocol['name']}"
     grid = [["method", *map(_text, order)]]
     grid += [
-        [c.header, *("failed" if m in failed else c.cells.get(m, "–") for m in order)] for c, _ in columns
+        [c.metric + ARROWS[c.better], *("failed" if m in failed else c.cells.get(m, "–") for m in order)]
+        for c in columns
     ]
     parts = [f"{title} ({protocol['hash']}), seed {record['settings']['seed']}", *_blocks(grid, width)]
     if tests:
@@ -102,7 +90,7 @@ def _column(metric: str, about: dict[str, Any], values: pd.DataFrame, ranked: li
     cells = {
         method: "–" if math.isnan(mean) else f"{mean:.{about['decimals']}f}" for method, mean in means.items()
     }
-    column = Column(metric + ARROWS[about["better"]], means, cells)
+    column = Column(metric, about["better"], means, cells)
     if left_out := list(values.index.difference(complete.index)):
         column.notes.append(f"{metric} is undefined for {', '.join(left_out)}; its means leave those out.")
     rivals = complete[[method for method in ranked if method in complete]]
@@ -129,6 +117,23 @@ def _column(metric: str, about: dict[str, Any], values: pd.DataFrame, ranked: li
 
 def _letter(index: int) -> str:
     return ascii_letters[index] if index < len(ascii_letters) else f"({index + 1})"
+
+
+def _run_notes(results: Results, name: str) -> Iterator[str]:
+    dataset = results.record["datasets"][name]
+    yield f"Protocol: {dataset['protocol']['summary']}. {dataset['protocol']['assumptions']}".strip()
+    yield from dataset["notes"]
+    yield from _scene_notes(dataset["scenes"])
+    for label, card in results.record["methods"].items():
+        if card["sees_reference"]:
+            yield f"{label} sees the reference, so it is not ranked."
+        if name in card["trained_on"]:
+            yield f"{label} was trained or tuned on {name}."
+    yield from (describe_failure(job) for job in results.failures if job["dataset"] == name)
+
+
+def describe_failure(job: dict[str, Any]) -> str:
+    return f"{job['method']} failed on {job['scene']}: {job['failure']}"
 
 
 def _scene_notes(scenes: dict[str, Any]) -> list[str]:
