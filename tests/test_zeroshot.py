@@ -136,6 +136,15 @@ def test_skipping_unclipped_margins_changes_nothing(monkeypatch):
     np.testing.assert_allclose(skipping, model.expand(codes), rtol=1e-5)
 
 
+@torch.no_grad()
+def test_no_contour_appears_where_one_more_channel_clips():
+    codes = np.full((1, 156, 3), 255, np.uint8)
+    codes[0, :, 2] = np.arange(100, 256)
+    red = constant(Gain(recipe("zeroshot"), "gamma2.2"), 3).expand(codes)[0, :, 0]
+    assert red[-1] > 2 * red[0]
+    assert np.diff(np.log2(red)).max() < 0.05
+
+
 def test_the_practical_recipe_reads_no_more_of_a_longer_clip():
     frame, read = as_sdr(lamp_video())[0], []
     endless = Clip("endless", 10**6, 37, 53, lambda index: read.append(index) or frame, "gamma2.2")

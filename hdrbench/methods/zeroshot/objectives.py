@@ -129,6 +129,7 @@ class Gain(Objective):
     """
 
     inputs = 6
+    NEAR_WHITE = 0.15
     FEW_SAMPLES = 200  # damps the weight of a crop in which next to nothing clips
 
     def stops(self, signal: Tensor) -> Tensor:
@@ -150,16 +151,20 @@ class Gain(Objective):
             window = self._around(mask, 0), self._around(mask, 1)
             signal, chosen = self.signal(codes[window]), np.nonzero(mask[window])
             rows, columns = map(torch.from_numpy, chosen)
-            stops, lost = (
-                self.stops(signal)[0, :, rows, columns].clamp(min=0),
-                signal[0, :, rows, columns].floor(),
-            )
-            # A channel cannot stray far from unclipped ones, so the fewer are clipped the less it may.
-            trust, most = stops.new_tensor([self.recipe.trust, self.recipe.max_stops])[
-                :, lost.sum(0).long() - 1
-            ]
-            light[window][chosen] *= (lost * most * (stops * trust / most).tanh()).exp2().T.cpu().numpy()
+            stops = self._restrained(self.stops(signal)[0, :, rows, columns], signal[0, :, rows, columns])
+            light[window][chosen] *= stops.exp2().T.cpu().numpy()
         return light
+
+    def _restrained(self, stops: Tensor, signal: Tensor) -> Tensor:
+        """A channel cannot stray far from unclipped ones, so the fewer are clipped the less it may.
+
+        Those near white count in part, or a contour would show where one more channel clips.
+        """
+        count = (1 - (1 - signal) / self.NEAR_WHITE).clamp(min=0).sum(0)
+        blend = (1 - (count - count.new_tensor([[1], [2], [3]])).abs()).clamp(min=0)
+        trust = stops.new_tensor(self.recipe.trust) @ blend
+        most = (stops.new_tensor(self.recipe.max_stops).log() @ blend).exp()
+        return signal.floor() * most * (stops.clamp(min=0) * trust / most).tanh()
 
     def _around(self, mask: np.ndarray, axis: int) -> slice:
         """The span that the network must see for its result on `mask` to be the whole frame's."""
