@@ -24,7 +24,7 @@ class Card(Settings):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with reading(path, ValueError):
+        with reading(path, ValueError, problem="not valid TOML in UTF-8"):
             values = tomllib.loads(path.read_text("utf-8-sig"))
         return cls.parse(values, path)
 

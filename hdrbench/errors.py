@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+DAMAGED = "damaged, truncated or not what its name says"
+
 
 class InputError(Exception):
     """Bad usage or input. The message names the file or option, and the cause."""
@@ -21,7 +23,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 
 @contextmanager
-def reading(source: object, *failures: type[Exception]) -> Iterator[None]:
+def reading(source: object, *failures: type[Exception], problem: str = DAMAGED) -> Iterator[None]:
     """Turn a library's `failures` into an error that names `source`."""
     try:
         yield
@@ -29,4 +31,4 @@ def reading(source: object, *failures: type[Exception]) -> Iterator[None]:
         raise InputError(f"{source}: {error.strerror}") from error
     except failures as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{source}: damaged, truncated or not what its name says ({cause})") from error
+        raise InputError(f"{source}: {problem} ({cause})") from error
