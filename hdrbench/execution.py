@@ -84,7 +84,9 @@ class Pool:
             TemporaryDirectory(dir=self.store.root, ignore_cleanup_errors=True) as scratch,
             jobs_bar(title, [sizes[key] for key in keys], Path(scratch) / "events") as reporters,
         ):
-            workers = [jobs.Worker(self.store, self.device, reporter) for reporter in reporters]
+            workers = [
+                jobs.Worker(self.store, self.device, reporter, Path(scratch)) for reporter in reporters
+            ]
             causes = Parallel(self.workers if len(tasks) > 1 else 1, batch_size=1)(
                 delayed(_attempt)(job, key, tasks[key], worker, thread_count)
                 for key, worker in zip(keys, workers, strict=True)
@@ -96,6 +98,7 @@ def _attempt(
     job: Callable[..., None], key: str, task: Any, worker: jobs.Worker, thread_count: int
 ) -> str | None:
     """Bad input stops the run. Any other failure is logged, and the other jobs go on."""
+    cause = None
     try:
         with threads(thread_count), redirect_stdout(sys.stderr):
             job(task, worker)
@@ -104,7 +107,6 @@ def _attempt(
     except (Exception, SystemExit) as error:
         with replacing(worker.store.log(key)) as log:
             log.write_text(traceback.format_exc(), "utf-8")
-        return f"{type(error).__name__}: {error} (log: {worker.store.log(key)})"
-    finally:
-        worker.reporter.progress(1)
-    return None
+        cause = f"{type(error).__name__}: {error} (log: {worker.store.log(key)})"
+    worker.reporter.progress(1)
+    return cause

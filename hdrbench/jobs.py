@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -35,6 +36,7 @@ class Worker:
     store: Store
     device: str
     reporter: Reporter
+    scratch: Path  # for unfinished frames; the run removes it even if the worker is killed
 
 
 def render(take: Take, worker: Worker) -> None:
@@ -43,7 +45,7 @@ def render(take: Take, worker: Worker) -> None:
     record: dict[str, Any] = {"whites": None}
     started = time.perf_counter()
     # One thread: a sum split another way could round a code the other way.
-    with threads(1), new_folder(worker.store.input(take.key)) as folder:
+    with threads(1), new_folder(worker.store.input(take.key), worker.scratch) as folder:
 
         def recorded(scene: Clip) -> Iterator[np.ndarray]:
             record["whites"] = []
@@ -85,7 +87,7 @@ def predict(trial: Trial, worker: Worker) -> None:
 
     job = Job(trial.seed, worker.device, store.checkpoints(trial.key), preparing, say)
     reference = _reference(trial.take, store) if trial.method.card.sees_reference else None
-    with torch.random.fork_rng(devices=[]), new_folder(store.prediction(trial.key)) as folder:
+    with torch.random.fork_rng(devices=[]), new_folder(store.prediction(trial.key), worker.scratch) as folder:
         torch.manual_seed(trial.seed)
         expand = trial.method.load()
         started = time.perf_counter()

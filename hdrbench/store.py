@@ -20,10 +20,10 @@ QUIET_HASH_BYTES = 1 << 30
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
     """A temporary name, whose file or folder becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = (scratch or path.parent) / f".{uuid.uuid4().hex}.partial"
     try:
         yield partial
         if not path.is_dir():  # else another run has made the same thing meanwhile
@@ -47,11 +47,11 @@ def read_json(path: Path) -> Any:
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
+def new_folder(path: Path, scratch: Path) -> Iterator[Path]:
     """A folder to fill with frames and `seal`, which takes the place of a damaged one."""
     if read_record(path) is None:
         shutil.rmtree(path, ignore_errors=True)
-    with replacing(path) as partial:
+    with replacing(path, scratch) as partial:
         partial.mkdir()
         yield partial
 

@@ -129,6 +129,7 @@ def test_a_killed_worker_gets_a_message(scenes, cli):
     outcome = cli("run", "--dataset", scenes, "--method", "plugin.py:die", "--jobs", 2)
     assert outcome.status == 1
     assert "worker was killed" in outcome.err
+    assert not list(Path("runs").rglob("*.partial"))
 
 
 def test_a_per_frame_plugin_takes_parameters(scenes):

@@ -21,8 +21,11 @@ def zeroshot(sdr: Clip, job: Job, recipe: Recipe) -> Clip:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(job.seed)
         model = OBJECTIVES[recipe.predicts](recipe, sdr.sdr_curve)
+    if job.device == "cpu" and not recipe.patch:  # gradients of whole frames take half the time this way
+        model.network.lay_out(torch.contiguous_format)
     with threads(recipe.threads):
         train(model.to(job.device), dataset, recipe, job)
+    model.network.lay_out(torch.channels_last)
 
     @torch.inference_mode()
     def expand(codes: np.ndarray) -> np.ndarray:

@@ -37,15 +37,18 @@ class UNet(nn.Module):
             _convolution(2 * joined, narrower) for joined, narrower in pairwise([*skips[::-1], channels[0]])
         )
         self.head = nn.Conv2d(channels[0], outputs * fold**2, 1)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.lay_out(torch.channels_last)
+
+    def lay_out(self, layout: torch.memory_format) -> None:
+        """How weights and features lie in memory, which changes only the speed."""
+        self.layout = layout
+        self.to(memory_format=layout)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor) -> Tensor:
         height, width = images.shape[-2:]
         if height % self.stride or width % self.stride:
             images = pad(images, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
-        features = self.encoder[0](
-            pixel_unshuffle(images, self.fold).contiguous(memory_format=torch.channels_last)
-        )
+        features = self.encoder[0](pixel_unshuffle(images, self.fold).contiguous(memory_format=self.layout))
         skips = []
         for level, pool in enumerate(self.pools, 1):
             skips.append(features)

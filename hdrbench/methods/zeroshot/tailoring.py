@@ -14,7 +14,7 @@ from hdrbench.methods import Job
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.tensors import as_tensor
 
-MAX_TRAINING_PIXELS = 1280 * 720  # at which a step of the paper's network needs about 7 GB
+MAX_TRAINING_PIXELS = 1280 * 720  # at which a step of the paper's network needs several GB
 SPOTS_A_SIDE = 64
 BRIGHTNESS_EXPONENT = 8  # crops go where brightening will clip something
 
