@@ -26,12 +26,13 @@ def write_video(path, planes, pixel_format, codec="ffv1", options=None, **tags):
     """`planes` holds the Y, Cb and Cr codes of each frame, which go into the file unconverted."""
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 25, options or {})
-        stream.height, stream.width = planes[0][0].shape
-        stream.pix_fmt = pixel_format
+        encoder = stream.codec_context
+        encoder.height, encoder.width = planes[0][0].shape
+        encoder.pix_fmt = pixel_format
         for tag, code in tags.items():
-            setattr(stream.codec_context, tag, code)
+            setattr(encoder, tag, code)
         for arrays in planes:
-            frame = av.VideoFrame(stream.width, stream.height, pixel_format)
+            frame = av.VideoFrame(encoder.width, encoder.height, pixel_format)
             for tag, code in tags.items():
                 setattr(frame, tag, code)
             for plane, codes in zip(frame.planes, arrays, strict=True):

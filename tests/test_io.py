@@ -232,6 +232,15 @@ def test_huge_pictures_are_refused_from_the_header(tmp_path):
             open_clip(tmp_path / name)
 
 
+def test_a_file_with_sound_alone_is_refused(tmp_path):
+    with av.open(str(tmp_path / "sound.mkv"), "w") as container:
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 800), np.int16), layout="mono")
+        silence.sample_rate = 8000
+        container.mux(container.add_stream("pcm_s16le", 8000, layout="mono").encode(silence))
+    with pytest.raises(InputError, match=r"sound\.mkv: has no video"):
+        open_clip(tmp_path / "sound.mkv")
+
+
 def test_a_playlist_named_like_a_video_is_not_followed(tmp_path):
     numbered_video(tmp_path / "other.mp4")
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")

@@ -23,11 +23,11 @@ CURSORS = 2  # one for the frame at hand, and one for a metric that looks ahead
 
 def _open(path: Path) -> tuple[av.container.InputContainer, av.VideoStream]:
     container = av.open(str(path.absolute()), container_options=CONTAINERS)
-    if not container.streams.video:
-        raise InputError(f"{path}: has no video stream")
-    stream = cast(av.VideoStream, container.streams.best("video"))
-    check_size(path, stream.height, stream.width)
-    stream.thread_type = "AUTO"
+    stream = cast(av.VideoStream | None, container.streams.best("video"))
+    if stream is None or stream.codec_context is None:
+        raise InputError(f"{path}: has no video stream that can be decoded")
+    check_size(path, stream.codec_context.height, stream.codec_context.width)
+    stream.codec_context.thread_type = "AUTO"
     return container, stream
 
 
