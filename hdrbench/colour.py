@@ -17,6 +17,11 @@ def luminance(rgb: Tensor) -> Tensor:
     return rgb @ rgb.new_tensor([0.212656, 0.715158, 0.072186])
 
 
+def luminance_map(picture: Tensor) -> Tensor:
+    """The luminance of a whole picture, with its negative samples taken as 0."""
+    return in_strips(lambda strip: luminance(strip.clamp(min=0)), picture)
+
+
 def largest_channel(rgb: Tensor) -> Tensor:
     return rgb[..., 0].maximum(rgb[..., 1]).maximum(rgb[..., 2])
 

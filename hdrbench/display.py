@@ -8,7 +8,7 @@ import torch
 
 from hdrbench.camera import well_exposed
 from hdrbench.clip import Clip
-from hdrbench.colour import largest_channel, linearise, luminance
+from hdrbench.colour import largest_channel, linearise, luminance_map
 from hdrbench.protocol import Display
 from hdrbench.tensors import as_tensor, in_strips, quantile
 
@@ -18,7 +18,7 @@ def probe_indices(length: int, display: Display) -> list[int]:
 
 
 def frame_luminance(frame: np.ndarray) -> np.ndarray:
-    return in_strips(lambda strip: luminance(strip.clamp(min=0)), as_tensor(frame)).numpy()
+    return luminance_map(as_tensor(frame)).numpy()
 
 
 def luminance_ratios(target: np.ndarray, test: np.ndarray, where: np.ndarray | bool) -> np.ndarray:

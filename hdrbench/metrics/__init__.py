@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
+from hdrbench.encoding import DEFAULT_FPS
 from hdrbench.errors import unknown
 
 if TYPE_CHECKING:
@@ -27,7 +28,9 @@ class Metric:
         factory: Callable[[Footage], Meter] = resolve_name(f"hdrbench.metrics.{self.entry}")
         return factory(footage)
 
-    def __call__(self, test: Any, reference: Any = None, *, clipped: Any = None, fps: float = 30.0) -> float:
+    def __call__(
+        self, test: Any, reference: Any = None, *, clipped: Any = None, fps: float = DEFAULT_FPS
+    ) -> float:
         """Score linear Rec.709 in cd/m² as it is, shaped [frames ×] height × width × 3.
 
         `clipped` marks the pixels that the input had lost, for the metrics that look only there.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from torch import Tensor
 
-from hdrbench.colour import luminance
+from hdrbench.colour import luminance, luminance_map
 from hdrbench.tensors import in_strips, power, quantile
 
 PU21 = (0.353487901, 0.3734658629, 8.277049286e-5, 0.9062562627, 0.09150303166, 0.9099517204, 596.3148142)
@@ -42,6 +42,6 @@ class Picture:
     @cached_property
     def stops(self) -> float:
         """The dynamic range before the display's limits, less the darkest and brightest thousandths."""
-        y = in_strips(lambda strip: luminance(strip.clamp(min=0)), self.frame)
+        y = luminance_map(self.frame)
         low, high = (max(quantile(y, share) * self.gain, DARKEST) for share in (0.001, 0.999))
         return math.log2(high / low)
