@@ -71,6 +71,14 @@ def _frame_bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.glob("*.np[yz]"))
 
 
+def _is_ours(out: Path) -> bool:
+    """By its store, or, since users may delete that, by its record of a run."""
+    match read_json(out / "run.json"):
+        case {"versions": {"hdrbench": _}}:
+            return True
+    return (out / "store" / MARKER).exists()
+
+
 @dataclass(frozen=True)
 class Store:
     root: Path
@@ -79,7 +87,7 @@ class Store:
     def claim(cls, out: Path) -> "Store":
         """The store of a run's folder, which must be new, empty or already ours."""
         store = cls(out / "store")
-        if out.exists() and not (store.root / MARKER).exists() and (not out.is_dir() or entries(out)):
+        if out.exists() and not (out.is_dir() and (_is_ours(out) or not entries(out))):
             raise InputError(
                 f"{out}: exists, and is not the folder of an hdrbench run. Choose another --out."
             )

@@ -256,3 +256,19 @@ def test_light_commands_and_finished_runs_leave_torch_alone(scenes):
         imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
         assert "torch" not in imported
         assert ("pandas" in imported) == (arguments[0] == "run")
+
+
+def test_a_run_goes_on_after_its_store_is_deleted(scenes, cli):
+    cli("run", "--dataset", scenes, "--out", "out")
+    first = Path("out/scores.csv").read_text()
+    shutil.rmtree("out/store")
+    assert cli("run", "--dataset", scenes, "--out", "out").status == 0
+    assert Path("out/scores.csv").read_text() == first
+
+
+@pytest.mark.parametrize("text", ['{"format": 1}', '{"versions": 3}', "[1]", "not JSON"])
+def test_another_programs_run_json_does_not_make_a_folder_ours(scenes, cli, text):
+    Path("theirs").mkdir()
+    Path("theirs/run.json").write_text(text)
+    assert cli("run", "--dataset", scenes, "--out", "theirs").status == 2
+    assert files_in("theirs") == {Path("theirs/run.json"): text.encode()}
