@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, cast
 
@@ -10,6 +11,14 @@ import numpy as np
 from hdrbench.colour import linearise
 from hdrbench.encoding import DEFAULT_CURVE, DEFAULT_FPS, Curve
 from hdrbench.errors import InputError
+
+
+@dataclass(frozen=True)
+class Timing:
+    """When each frame of a video is shown."""
+
+    tick: Fraction  # in seconds
+    stamps: Sequence[int]  # in ticks: each frame's start, and then the end of the last
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Clip:
     absolute: bool = False
     fps: float = DEFAULT_FPS
     notes: tuple[str, ...] = ()  # what a reader had to assume, for the user to see
+    timing: Timing | None = None  # of a video file; other frames come evenly at `fps`
 
     @classmethod
     def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
@@ -50,6 +60,13 @@ class Clip:
     @property
     def shape(self) -> tuple[int, int, int]:
         return self.length, self.height, self.width
+
+    @property
+    def times(self) -> np.ndarray:
+        """When each frame starts, in seconds."""
+        if self.timing is None:
+            return np.arange(self.length) / self.fps
+        return np.array(self.timing.stamps[: self.length]) * float(self.timing.tick)
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], **changes: Any) -> "Clip":
         """Apply `function` to each frame as it is read; `changes` say what that does to the fields."""

@@ -10,6 +10,11 @@ from hdrbench.encoding import GAMUTS, Chromaticities, Curve
 from hdrbench.tensors import as_tensor, in_strips, power
 
 GAMMAS = {"gamma2.2": 2.2, "bt1886": 2.4}
+PQ_PEAK, HLG_PEAK = 10000.0, 1000.0  # cd/m²
+PQ = (2610 / 16384, 2523 / 32, 3424 / 4096, 2413 / 128, 2392 / 128)  # n, m, c1, c2 and c3 of ST 2084
+HLG = (0.17883277, 0.28466892, 0.55991073)  # a, b and c of BT.2100
+HLG_GAMMA = 1.2  # of a display with that peak
+REC2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])
 
 
 def luminance(rgb: Tensor) -> Tensor:
@@ -44,6 +49,16 @@ def to_rec709(rgb: Tensor, chromaticities: Chromaticities) -> Tensor:
     return rgb if matrix is None else transform(matrix, rgb)
 
 
+def to_rec2020(rgb: Tensor) -> Tensor:
+    """Linear Rec.709 to Rec.2020."""
+    return transform(_matrix_to_rec2020(), rgb)
+
+
+@cache
+def _matrix_to_rec2020() -> np.ndarray:
+    return np.linalg.solve(rgb_to_xyz(GAMUTS["rec2020"]), rgb_to_xyz(GAMUTS["rec709"]))
+
+
 @cache
 def _matrix_to_rec709(chromaticities: Chromaticities) -> np.ndarray | None:
     if np.allclose(chromaticities, GAMUTS["rec709"], atol=1e-4):
@@ -51,17 +66,38 @@ def _matrix_to_rec709(chromaticities: Chromaticities) -> np.ndarray | None:
     return np.linalg.solve(rgb_to_xyz(GAMUTS["rec709"]), rgb_to_xyz(chromaticities))
 
 
-def pq_to_light(signal: Tensor) -> Tensor:
+def pq_to_light(signal: Tensor, constants: tuple[float, ...] = PQ) -> Tensor:
     """The ST 2084 EOTF: [0, 1] to cd/m²."""
-    root = power(signal, 32 / 2523)
-    return 10000 * power((root - 3424 / 4096).clamp(min=0) / (2413 / 128 - 2392 / 128 * root), 16384 / 2610)
+    n, m, c1, c2, c3 = constants
+    root = power(signal, 1 / m)
+    return PQ_PEAK * power((root - c1).clamp(min=0) / (c2 - c3 * root), 1 / n)
 
 
-def hlg_to_light(signal: Tensor) -> Tensor:
-    """The BT.2100 HLG EOTF on a 1000 cd/m² display: RGB in [0, 1] to cd/m²."""
-    upper = (((signal - 0.55991073) / 0.17883277).exp() + 0.28466892) / 12
-    scene = torch.where(signal <= 0.5, signal.square() / 3, upper)
-    return 1000 * scene * power(transform(np.array([[0.2627, 0.6780, 0.0593]]), scene), 0.2)
+def light_to_pq(light: Tensor, constants: tuple[float, ...] = PQ) -> Tensor:
+    """The inverse of `pq_to_light`."""
+    n, m, c1, c2, c3 = constants
+    z = power(light * (1 / PQ_PEAK), n)
+    return power((c2 * z).add_(c1) / (c3 * z).add_(1), m)
+
+
+def hlg_to_scene(signal: Tensor) -> Tensor:
+    """The inverse of the BT.2100 HLG OETF, from and to [0, 1]."""
+    a, b, c = HLG
+    return torch.where(signal <= 0.5, signal.square() / 3, (((signal - c) / a).exp() + b) / 12)
+
+
+def hlg_scene_to_light(scene: Tensor) -> Tensor:
+    """The HLG OOTF of a 1000 cd/m² display: RGB in [0, 1] to cd/m²."""
+    return scene * power(transform(REC2020_LUMINANCE, scene), HLG_GAMMA - 1).mul_(HLG_PEAK)
+
+
+def light_to_hlg(light: Tensor) -> Tensor:
+    """Rec.2020 in cd/m² to the HLG signal for that display. It exceeds 1 where the display falls short."""
+    a, b, c = HLG
+    y = transform(REC2020_LUMINANCE / HLG_PEAK, light).clamp_(min=1e-20)
+    scene = light * power(y, 1 / HLG_GAMMA - 1).mul_(12 / HLG_PEAK)
+    # Each branch is held at the knee, where both are 0.5; this is quicker than choosing between them.
+    return (scene.clamp(min=1) - b).log_().mul_(a).add_(scene.clamp(max=1).sqrt_(), alpha=0.5).add_(c - 0.5)
 
 
 def decode(signal: Tensor, curve: Curve) -> Tensor:
@@ -80,7 +116,7 @@ def encode(light: Tensor, curve: Curve) -> Tensor:
 
 def quantise(signal: Tensor) -> Tensor:
     """Clip to [0, 1] and round to 8-bit codes."""
-    return (signal.clamp(0, 1) * 255 + 0.5).to(torch.uint8)
+    return (signal * 255).add_(0.5).clamp_(0, 255).int().to(torch.uint8)  # by way of int is quicker
 
 
 @cache
@@ -97,6 +133,8 @@ def linearise(codes: np.ndarray, curve: Curve) -> np.ndarray:
 def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`table[codes]`, in half of NumPy's time."""
     values = torch.from_numpy(table)
-    return in_strips(
-        lambda c: values.index_select(0, c.flatten().int()).view(c.shape), as_tensor(codes)
-    ).numpy()
+    return in_strips(lambda strip: entries_of(values, strip), as_tensor(codes)).numpy()
+
+
+def entries_of(table: Tensor, codes: Tensor) -> Tensor:
+    return table.index_select(0, codes.flatten().int()).view(codes.shape)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from hdrbench.errors import InputError, reading
 
-IMAGES = {".exr", ".hdr", ".pic", ".png", ".jpg", ".jpeg"}
-VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm"}
+IMAGES = {".exr", ".hdr", ".pic", ".pfm", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".avif", ".webp", ".bmp"}
+VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".y4m"}
 LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 

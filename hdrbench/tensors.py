@@ -1,8 +1,12 @@
 """Small tensor helpers that every stage shares."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import starmap
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -11,6 +15,10 @@ from torch import Tensor
 from hdrbench.errors import InputError
 
 STRIP_SAMPLES = 1 << 17
+MAX_HELPERS = 4  # threads beside the main one; each holds a frame
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def as_tensor(array: np.ndarray) -> Tensor:
@@ -32,14 +40,30 @@ def strips(*images: Tensor) -> Iterator[tuple[Tensor, ...]]:
 
 def in_strips(function: Callable[..., Tensor], *images: Tensor) -> Tensor:
     """`function(*images)` for a function that treats each row on its own, several times faster."""
+    return joined(starmap(function, strips(*images)), len(images[0]))
+
+
+def joined(parts: Iterable[Tensor], height: int) -> Tensor:
+    """Strips as one contiguous picture, each copied while it is still in the cache."""
     result, top = torch.empty(0), 0
-    for parts in strips(*images):
-        strip = function(*parts)
+    for strip in parts:
         if not top:
-            result = strip.new_empty(len(images[0]), *strip.shape[1:])
-        result[top : top + len(strip)] = strip
+            result = blank(strip, height, *strip.shape[1:])
+        rows = slice(top, top + len(strip))
+        if strip.ndim == 3 and strip.stride(2) > 1:  # torch interleaves planes slowly, unless one by one
+            for channel in range(strip.shape[2]):
+                result[rows, :, channel] = strip[..., channel]
+        else:
+            result[rows] = strip
         top += len(strip)
     return result
+
+
+def blank(like: Tensor, *shape: int) -> Tensor:
+    """`like.new_empty(shape)`. NumPy asks for huge pages, which fill three times as fast as torch's."""
+    if not like.is_cpu:
+        return like.new_empty(shape)
+    return torch.from_numpy(np.empty(shape, like.new_empty(0).numpy().dtype))
 
 
 def power(base: Tensor, exponent: float) -> Tensor:
@@ -62,6 +86,23 @@ def threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def in_threads(function: Callable[[T], R], items: Iterable[T], count: int = MAX_HELPERS) -> Iterator[R]:
+    """`map`, by threads that keep only a few items ahead. One thread takes them strictly in order."""
+    pending: deque[Future[R]] = deque()
+    with threads(None), ThreadPoolExecutor(count, initializer=_use_one_core) as pool:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _use_one_core() -> None:
+    torch.get_num_threads()  # a thread's first use of torch would undo the setting
+    torch.set_num_threads(1)
 
 
 def pick_device(name: str) -> str:

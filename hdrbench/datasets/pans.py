@@ -33,4 +33,4 @@ def pan(panorama: Clip) -> Clip:
         view = grid_sample(wrapped, grid, padding_mode="border", align_corners=False)
         return view[0].permute(1, 2, 0).contiguous().numpy()
 
-    return replace(panorama, length=FRAMES, height=SIDE, width=SIDE, read=read, fps=FPS)
+    return replace(panorama, length=FRAMES, height=SIDE, width=SIDE, read=read, fps=FPS, timing=None)

@@ -10,15 +10,27 @@ import numpy as np
 from hdrbench.clip import Clip
 from hdrbench.encoding import DEFAULT_FPS, Declared, Gamut, Transfer
 from hdrbench.errors import InputError, reading
-from hdrbench.files import clip_files, is_video
+from hdrbench.files import VIDEOS, clip_files
+from hdrbench.io.avif import open_avif
 from hdrbench.io.exr import open_exr, write_exr
-from hdrbench.io.picture import open_picture
+from hdrbench.io.pfm import open_pfm
+from hdrbench.io.picture import open_picture, write_png
 from hdrbench.io.radiance import open_radiance
+from hdrbench.io.tiff import open_tiff
 from hdrbench.io.video import open_video
 
-__all__ = ["open_clip", "open_files", "write_exr"]
+__all__ = ["open_clip", "open_files", "write_exr", "write_png"]
 
-LINEAR_FORMATS = {".exr": open_exr, ".hdr": open_radiance, ".pic": open_radiance}
+OPENERS = {
+    ".exr": open_exr,
+    ".hdr": open_radiance,
+    ".pic": open_radiance,
+    ".pfm": open_pfm,
+    ".tif": open_tiff,
+    ".tiff": open_tiff,
+    ".avif": open_avif,
+    **dict.fromkeys(VIDEOS, open_video),
+}
 
 
 def open_clip(
@@ -27,9 +39,10 @@ def open_clip(
     transfer: Transfer | None = None,
     primaries: Gamut | None = None,
     fps: float | None = None,
+    view: str | None = None,
 ) -> Clip:
     """Open a video, a still or a folder of frames. The keywords override what the files say."""
-    declared = Declared.parse({"transfer": transfer, "primaries": primaries, "fps": fps}, path)
+    declared = Declared.parse({"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}, path)
     return replace(open_files(clip_files(Path(path)), declared), name=str(path))
 
 
@@ -38,7 +51,7 @@ def open_files(files: Sequence[Path], declared: Declared) -> Clip:
     parts = [_open_file(path, declared) for path in files]
     first = parts[0]
     if len(parts) == 1:
-        return replace(first, fps=declared.fps or first.fps)
+        return replace(first, fps=declared.fps, timing=None) if declared.fps else first
     for part in parts:
         if part.shape != first.shape:
             sizes = f"{part.width}×{part.height}, but {files[0].name} is {first.width}×{first.height}"
@@ -56,7 +69,7 @@ def open_files(files: Sequence[Path], declared: Declared) -> Clip:
         length=len(parts),
         read=read,
         fps=declared.fps or DEFAULT_FPS,
-        notes=first.notes + assumed,
+        notes=(*dict.fromkeys(note for part in parts for note in part.notes), *assumed),
     )
 
 
@@ -64,8 +77,4 @@ def _open_file(path: Path, declared: Declared) -> Clip:
     with reading(path):
         if path.stat().st_size == 0:
             raise InputError(f"{path}: the file is empty")
-    if opener := LINEAR_FORMATS.get(path.suffix.lower()):
-        if declared.transfer not in (None, "linear"):
-            raise InputError(f"{path}: this format holds linear light, not {declared.transfer}")
-        return opener(path, declared)
-    return (open_video if is_video(path) else open_picture)(path, declared)
+    return OPENERS.get(path.suffix.lower(), open_picture)(path, declared)

@@ -1,7 +1,9 @@
-"""OpenEXR: the first part's default view, as its display window shows it."""
+"""OpenEXR: one layer of a file, as its display window shows it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -14,9 +16,10 @@ from torch.nn.functional import interpolate, pad
 
 from hdrbench.clip import Clip
 from hdrbench.colour import rgb_to_xyz, to_rec709
-from hdrbench.encoding import GAMUTS, Chromaticities, Declared
-from hdrbench.errors import InputError, reading
+from hdrbench.encoding import Chromaticities, Declared
+from hdrbench.errors import InputError, reading, unknown
 from hdrbench.io.limits import check_size
+from hdrbench.io.linear import primaries_of, require_linear
 from hdrbench.tensors import in_strips
 
 
@@ -36,42 +39,87 @@ def _window(header: dict[str, Any], name: str) -> tuple[int, int, int, int]:
     return int(left), int(top), int(right) + 1, int(bottom) + 1
 
 
+@dataclass(frozen=True)
+class Layer:
+    """One picture of a file: the channels of a part that share a prefix."""
+
+    part: int
+    names: tuple[str, ...]  # what the user may call it
+    channels: tuple[str, ...]  # R, G and B; Y, RY and BY; or one grey channel
+    default: bool  # its channels have no prefix
+
+    def __str__(self) -> str:
+        return self.names[0] if self.names else "the default layer"
+
+
+def _layers(part: int, header: dict[str, Any]) -> Iterator[Layer]:
+    by_prefix: dict[str, dict[str, str]] = defaultdict(dict)
+    for channel in header["channels"]:
+        prefix, _, name = channel.name.rpartition(".")
+        by_prefix[prefix][name.upper()] = channel.name
+    for prefix, held in sorted(by_prefix.items()):
+        lone = [] if prefix or len(held.keys() - {"A"}) > 1 else ["R", "G", "B"]
+        grey = [] if "X" in held else ["Y"]  # beside X it is a coordinate
+        for needed in ("RGB", ("Y", "RY", "BY"), *grey, *lone):
+            if held.keys() >= set(needed):
+                own = [header.get("name"), header.get("view"), *header.get("multiView", [])[:1]]
+                names = [prefix] if prefix else filter(None, own)
+                yield Layer(part, tuple(names), tuple(held[name] for name in needed), not prefix)
+                break
+
+
+def _choose(path: Path, headers: list[dict[str, Any]], view: str | None) -> tuple[Layer, tuple[str, ...]]:
+    """The layer asked for, or else the default one, with a note on the others."""
+    layers = [layer for part, header in enumerate(headers) for layer in _layers(part, header)]
+    if not layers:
+        held = ", ".join(channel.name for header in headers for channel in header["channels"])
+        raise InputError(f"{path}: needs channels R, G and B, or Y, but has {held}")
+    fitting = [layer for layer in layers if (view in layer.names if view else layer.default)]
+    if view and not fitting:
+        raise InputError(f"{path}: {unknown('view', view, {n for layer in layers for n in layer.names})}")
+    if not fitting and len(layers) > 1:
+        raise InputError(f"{path}: has no default layer. Choose with --view: {', '.join(map(str, layers))}")
+    chosen = (fitting or layers)[0]
+    others = ", ".join(str(layer) for layer in layers if layer != chosen)
+    return chosen, (f"{chosen} is read, and not {others}",) * bool(others and not view)
+
+
 def open_exr(path: Path, declared: Declared) -> Clip:
+    require_linear(path, declared)
     with _opened(path, header_only=True) as file:
-        header = dict(file.header())
-        names = {channel.name for channel in header["channels"]}
+        headers = [dict(part.header) for part in file.parts]
+        layer, notes = _choose(path, headers, declared.view)
+    for header in headers:  # the library decodes every part
+        left, top, right, bottom = _window(header, "dataWindow")
+        check_size(path, bottom - top, right - left)
+    header = headers[layer.part]
     data, display = _window(header, "dataWindow"), _window(header, "displayWindow")
-    for left, top, right, bottom in (data, display):
-        height, width = bottom - top, right - left
-        check_size(path, height, width)
-    if not (names >= set("RGB") or "Y" in names):
-        raise InputError(f"{path}: needs channels R, G and B, or Y, but has {', '.join(sorted(names))}")
-    primaries = GAMUTS[declared.primaries or "rec709"]
-    if not declared.primaries:
-        primaries = header.get("chromaticities", primaries)
+    height, width = display[3] - display[1], display[2] - display[0]
+    check_size(path, height, width)
+    if header.get("type") in (OpenEXR.deepscanline, OpenEXR.deeptile):
+        raise InputError(f"{path}: deep EXR is not supported. Flatten it first.")
+    if (aspect := header["pixelAspectRatio"]) != 1:
+        notes += (f"its pixels have an aspect ratio of {aspect:.3g}, and are not resampled",)
+    primaries = primaries_of(declared, header.get("chromaticities"))
 
     def read(_: int) -> np.ndarray:
         with _opened(path, header_only=False) as file:
-            planes = {name: channel.pixels for name, channel in file.channels().items()}
-            rgb = in_strips(
-                lambda *s: to_rec709(torch.stack(s).movedim(0, -1), primaries), *_rgb(planes, primaries)
-            )
+            if len(file.parts) < len(headers):
+                raise ValueError("one of its parts cannot be decoded")
+            channels = file.parts[layer.part].channels
+            planes = [torch.from_numpy(channels[name].pixels) for name in layer.channels]
+            if layer.channels[-1].upper().endswith("BY"):
+                planes = _from_luminance_and_chroma(planes, primaries)
+            planes *= 3 // len(planes)
+            rgb = in_strips(lambda *s: to_rec709(torch.stack(s).float().movedim(0, -1), primaries), *planes)
         return (rgb if data == display else _reframe(rgb, data, display)).numpy()
 
-    return Clip(str(path), 1, height, width, read)
+    return Clip(str(path), 1, height, width, read, notes=notes)
 
 
-def _rgb(planes: dict[str, np.ndarray], primaries: Chromaticities) -> list[Tensor]:
-    def plane(name: str) -> Tensor:
-        return torch.from_numpy(planes[name]).float()
-
-    if planes.keys() >= set("RGB"):
-        return [plane(name) for name in "RGB"]
-    y = plane("Y")
-    if "RY" not in planes:
-        return [y, y, y]
-    chroma = torch.stack([plane("RY"), plane("BY")])[None]
-    red, blue = (interpolate(chroma, y.shape, mode="bilinear")[0] + 1) * y
+def _from_luminance_and_chroma(planes: list[Tensor], primaries: Chromaticities) -> list[Tensor]:
+    y, chroma = planes[0].float(), torch.stack(planes[1:]).float()
+    red, blue = (interpolate(chroma[None], y.shape, mode="bilinear")[0] + 1) * y
     weights = rgb_to_xyz(primaries)[1].tolist()
     return [red, (y - weights[0] * red - weights[2] * blue) / weights[1], blue]
 
@@ -88,4 +136,8 @@ def write_exr(path: Path, frame: np.ndarray) -> None:
     """Write linear Rec.709 without loss."""
     header = {"type": OpenEXR.scanlineimage, "compression": OpenEXR.ZIP_COMPRESSION}
     # The library ignores strides, and would scramble a cropped or flipped array.
-    OpenEXR.File(header, {"RGB": np.ascontiguousarray(frame, np.float32)}).write(str(path))
+    file = OpenEXR.File(header, {"RGB": np.ascontiguousarray(frame, np.float32)})
+    try:
+        file.write(str(path))
+    except RuntimeError as error:
+        raise OSError(str(error)) from error

@@ -1,56 +1,136 @@
-"""PNG and JPEG: 8 bits through Pillow, and 16 through FFmpeg, since Pillow drops the low byte."""
+"""PNG, JPEG, WebP and BMP. Pillow reads every header, and all pixels but 16-bit ones, which it would cut."""
 
+import math
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, cast
 
 import av
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from hdrbench.clip import Clip
-from hdrbench.encoding import DEFAULT_CURVE, Declared
+from hdrbench.encoding import Curve, Declared
 from hdrbench.errors import InputError, reading
+from hdrbench.io import icc
+from hdrbench.io.frames import decode_image
 from hdrbench.io.limits import check_size
-from hdrbench.io.signal import Signal, decode_image
+from hdrbench.io.orientation import Orientation
+from hdrbench.io.signal import STATE_IT, TRANSFERS, UNSPECIFIED, Signal
 
-FAILURES = (OSError, SyntaxError, ValueError, av.FFmpegError)
+FAILURES = (OSError, SyntaxError, ValueError, av.FFmpegError, *icc.FAILURES)
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 PNG_DEPTH_BYTE = 24
-HEAD_BYTES = 1 << 16
+CICP_CHUNK = re.compile(rb"\x00\x00\x00\x04cICP(....)", re.DOTALL)
+GAMMA_TAGS = {2.2: 4, 2.4: 1, 1.961: 1}  # FFmpeg writes the last for frames of BT.709 video
+# The quickest setting: a sixth of the time of zlib's default, for files that are a fifth larger.
+PNG_OPTIONS = {"compression_level": "1", "pred": "sub"}
+
+
+@contextmanager
+def opened(path: Path, formats: tuple[str, ...] = FORMATS) -> Iterator[Image.Image]:
+    """The header of a picture that is within our own limit, which lies below Pillow's."""
+    with reading(path, *FAILURES):
+        try:
+            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+                image = Image.open(path, formats=formats)
+        except Image.DecompressionBombError as error:
+            raise InputError(f"{path}: past the size limit ({error})") from error
+        with image:
+            check_size(path, image.height, image.width)
+            yield image
+
+
+def _orientation(image: Image.Image) -> Orientation:
+    # Pillow's PNG plugin would decode the pixels to look for a trailing tag.
+    return Orientation.from_exif(Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1))
 
 
 def open_picture(path: Path, declared: Declared) -> Clip:
-    with reading(path, *FAILURES), path.open("rb") as file:
-        head = file.read(HEAD_BYTES)
-        try:
-            image = Image.open(file, formats=["PNG", "JPEG"])
-        except Image.DecompressionBombError as error:
-            raise InputError(f"{path}: past the size limit ({error})") from error
-        width, height = image.size
-        check_size(path, height, width)
-        tagged = b"cICP" in head.partition(b"IDAT")[0]
-        if image.format == "PNG" and (head[PNG_DEPTH_BYTE] == 16 or tagged):
-            return _open_deep(path, declared, height, width)
-        # Pillow's PNG plugin would decode the pixels to look for a trailing orientation.
-        if Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1) > 4:
-            width, height = height, width
-    if declared.transfer in ("linear", "pq", "hlg") or declared.primaries not in (None, "rec709"):
-        raise InputError(f"{path}: an 8-bit picture is Rec.709 SDR, which is not what was stated for it")
+    with opened(path) as image, path.open("rb") as file:
+        if image.format != "MPO" and getattr(image, "is_animated", False):
+            raise InputError(f"{path}: is an animation. Save it as a video, or as a folder of frames.")
+        chunks = file.read(cast(Any, image).tile[0].offset) if image.format == "PNG" else b""
+        bits = max(8, chunks[PNG_DEPTH_BYTE]) if chunks else 8
+        orientation, size = _orientation(image), (image.height, image.width)
+        if cicp := CICP_CHUNK.search(chunks):
+            primaries, transfer, _, full_range = cicp[1]
+            signal, profile = Signal.of(bits, transfer, primaries, declared, path), None
+        elif image.info.get("icc_profile"):
+            signal, profile = profiled(image.info["icc_profile"], bits, declared, path)
+        else:
+            signal, profile = Signal.of(bits, *_png_tags(image, declared, path), declared, path), None
+    white, black = (235 << bits - 8, 16 << bits - 8) if cicp and not full_range else (2**bits - 1, 0)
 
     def read(_: int) -> np.ndarray:
-        with reading(path, *FAILURES), Image.open(path, formats=["PNG", "JPEG"]) as image:
-            codes = np.array(ImageOps.exif_transpose(image).convert("RGB"))
-            if codes.shape[:2] != (height, width):
+        with opened(path) as image:
+            if bits > 8:
+                codes = _deep_codes(decode_image("png", path.read_bytes()))
+            else:
+                codes = np.array(icc.to_srgb(image, profile) if profile else _without_alpha(image))
+            if _orientation(image) != orientation:
                 raise ValueError("its orientation tag follows its pixels")
-            return codes
+        return orientation.upright(signal.decode_array(codes, white, black))
 
-    curve = declared.transfer or ("srgb" if "srgb" in image.info else DEFAULT_CURVE)
-    return Clip(str(path), 1, height, width, read, curve)
+    return still(path, orientation.size(*size), read, signal)
 
 
-def _open_deep(path: Path, declared: Declared, height: int, width: int) -> Clip:
-    signal = Signal.of(decode_image("png", path.read_bytes()), declared, path)
+def still(path: Path, size: tuple[int, int], read: Any, signal: Signal) -> Clip:
+    return Clip(str(path), 1, *size, read, signal.curve, signal.absolute, notes=signal.notes)
 
-    def read(_: int) -> np.ndarray:
-        with reading(path, *FAILURES):
-            return signal.pixels(decode_image("png", path.read_bytes()))
 
-    return Clip(str(path), 1, height, width, read, signal.curve, not signal.curve, notes=signal.notes)
+def profiled(profile: bytes, bits: int, declared: Declared, path: Path) -> tuple[Signal, bytes | None]:
+    """The signal of a picture with an ICC profile, and the profile if its pixels must go through it first."""
+    tags, name = icc.h273_tags(profile), icc.description(profile)
+    if tags != icc.UNKNOWN_TAGS or declared.primaries or (declared.transfer and bits > 8):
+        return Signal.of(bits, *tags, declared, path), None
+    if bits > 8:
+        raise InputError(f"{path}: its ICC profile, {name}, does not name its transfer curve. {STATE_IT}")
+    signal = Signal.of(bits, *icc.SRGB_TAGS, declared, path)
+    note = f"its colours are converted from {name} to sRGB, and clipped to it"
+    return Signal(signal.transfer, signal.primaries, (note,)), profile
+
+
+def _png_tags(image: Image.Image, declared: Declared, path: Path) -> tuple[int, int]:
+    if "srgb" in image.info:
+        return icc.SRGB_TAGS
+    # Writers put a gAMA chunk into 16-bit files whatever they hold.
+    if not image.info.get("gamma") or declared.transfer or "16" in str(cast(Any, image).tile[0].args):
+        return icc.UNKNOWN_TAGS
+    gamma = 1 / image.info["gamma"]
+    for known, tag in GAMMA_TAGS.items():
+        if math.isclose(gamma, known, rel_tol=0.01):
+            return tag, UNSPECIFIED
+    raise InputError(f"{path}: its gamma of {gamma:.2f} is not that of a supported curve. {STATE_IT}")
+
+
+def _without_alpha(image: Image.Image) -> Image.Image:
+    image.info.pop("transparency", None)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _deep_codes(frame: av.VideoFrame) -> np.ndarray:
+    plane = frame.planes[0]
+    rows = np.frombuffer(cast(bytes, plane), ">u2").reshape(frame.height, -1)
+    count = len(frame.format.components)
+    return as_rgb(rows[:, : count * frame.width].reshape(frame.height, frame.width, count))
+
+
+def as_rgb(samples: np.ndarray) -> np.ndarray:
+    """Height × width × grey or RGB, with or without alpha."""
+    return samples[..., :3] if samples.shape[2] >= 3 else samples[..., :1].repeat(3, 2)
+
+
+def write_png(path: Path, codes: np.ndarray, curve: Curve) -> None:
+    """Write 8-bit codes, tagged with their curve."""
+    frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(codes), "rgb24")
+    encoder = av.CodecContext.create("png", "w")
+    encoder.height, encoder.width, encoder.pix_fmt = frame.height, frame.width, "rgb24"
+    encoder.options, encoder.thread_count = dict(PNG_OPTIONS), 1
+    for tagged in (frame, encoder):
+        tagged.color_trc = next(tag for tag, name in TRANSFERS.items() if name == curve)
+        tagged.color_primaries = 1
+    path.write_bytes(b"".join(map(bytes, encoder.encode(frame) + encoder.encode())))

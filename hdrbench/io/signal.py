@@ -1,13 +1,11 @@
-"""Decoded video frames to RGB, by their H.273 tags.
+"""From the codes of a video or a picture to a clip's frames, by their H.273 transfer and primaries."""
 
-The matrix and range are applied here, in floating point, so that 10 and 12 bits arrive exact.
-"""
-
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast, get_args
 
-import av
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,130 +13,111 @@ from torch import Tensor
 from hdrbench import colour
 from hdrbench.encoding import DEFAULT_CURVE, GAMUTS, Curve, Declared, Gamut, Transfer
 from hdrbench.errors import InputError
-from hdrbench.tensors import in_strips
+from hdrbench.tensors import STRIP_SAMPLES, joined
 
 UNSPECIFIED = 2
-FULL_RANGE = 2
+UNTAGGED = (0, UNSPECIFIED, 3)  # the other two are reserved, and some encoders write them
 TRANSFERS: dict[int, Transfer] = {
-    **dict.fromkeys((1, 6, 14, 15), "bt1886"),
+    **dict.fromkeys((1, 6, 7, 14, 15), "bt1886"),
     4: "gamma2.2",
+    8: "linear",
     13: "srgb",
     16: "pq",
     18: "hlg",
 }
-PRIMARIES: dict[int, Gamut] = {1: "rec709", 5: "rec709", 6: "rec709", 9: "rec2020", 12: "p3"}
-BT709, BT601, BT2020 = (0.2126, 0.0722), (0.299, 0.114), (0.2627, 0.0593)  # weights of red and blue
-MATRICES = {1: BT709, 5: BT601, 6: BT601, 9: BT2020}
-HDR_TRANSFERS = {"pq": colour.pq_to_light, "hlg": colour.hlg_to_light}
+PRIMARIES: dict[int, Gamut] = {**dict.fromkeys((1, 5, 6, 7), "rec709"), 9: "rec2020", 12: "p3"}
+STATE_IT = "State it with --transfer (for an SDR input, --input-transfer), or in a dataset card."
+FINEST_CODE = 65535
 
 T = TypeVar("T")
 
 
-def decode_image(codec: str, data: bytes) -> av.VideoFrame:
-    """Decode a whole image file. FFmpeg's demuxers would cut some valid Radiance files in two."""
-    decoder = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
-    frames = decoder.decode(av.Packet(data)) or decoder.decode(None)
-    if not frames:
-        raise ValueError("no picture")
-    return frames[0]
+def by_tag(kind: str, code: int, table: Mapping[int, T], path: Path, advice: str = "") -> T:
+    if code not in table:
+        raise InputError(f"{path}: H.273 {kind} {code} is not supported. {advice}".strip())
+    return table[code]
 
 
 @dataclass(frozen=True)
 class Signal:
-    """How the frames of one file turn into a clip's frames."""
+    """What the R'G'B' values of one file stand for."""
 
     transfer: Transfer
     primaries: Gamut
-    weights: tuple[float, float]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, declared: Declared, path: Path) -> "Signal":
+    def of(cls, bits: int, transfer_tag: int, primaries_tag: int, declared: Declared, path: Path) -> "Signal":
         notes = []
-
-        def tagged(kind: str, code: int, table: dict[int, T], default: T, named: str = "") -> T:
-            if code == UNSPECIFIED:
-                notes.append(f"video without a {kind} tag is read as {named or default}")
-                return default
-            if code not in table:
-                raise InputError(f"{path}: H.273 {kind} {code} is not supported")
-            return table[code]
-
-        bits = frame.format.components[0].bits
-        if bits > 8 and not declared.transfer and frame.color_trc == UNSPECIFIED:
+        transfer, primaries = declared.transfer, declared.primaries
+        if not transfer and transfer_tag not in UNTAGGED:
+            transfer = by_tag("transfer", transfer_tag, TRANSFERS, path, STATE_IT)
+        if not transfer and bits > 8:
             raise InputError(
-                f"{path}: has {bits} bits, and no tag says whether they are PQ, HLG or SDR. "
-                "State it with --transfer, or with `transfer` in a dataset card."
+                f"{path}: has {bits} bits, and no tag says whether they are PQ, HLG or SDR. {STATE_IT}"
             )
-        transfer = declared.transfer or tagged("transfer", frame.color_trc, TRANSFERS, DEFAULT_CURVE)
-        if transfer == "linear":
-            raise InputError(f"{path}: linear light is read from EXR and Radiance files only")
-        hdr = transfer in HDR_TRANSFERS
-        usual: Gamut = "rec2020" if hdr else "rec709"
-        primaries = declared.primaries or tagged("primaries", frame.color_primaries, PRIMARIES, usual)
-        if not hdr and primaries != "rec709":
-            raise InputError(f"{path}: SDR with {primaries} primaries is not supported")
-        if not hdr and bits > 8:
-            notes.append(f"{bits}-bit SDR is rounded to 8 bits")
-        weights, name = (BT709, "BT.709") if frame.height > 576 else (BT601, "BT.601")
-        if hdr:
-            weights, name = BT2020, "BT.2020"
-        if _has_chroma(frame):
-            weights = tagged("matrix", frame.colorspace, MATRICES, weights, name)
-        return cls(transfer, primaries, weights, tuple(notes))
+        if not transfer:
+            transfer = DEFAULT_CURVE
+            notes.append(f"without a transfer tag, it is read as {transfer}")
+        if transfer not in get_args(Curve) and bits <= 8 and TRANSFERS.get(transfer_tag) != transfer:
+            raise InputError(f"{path}: holds 8-bit SDR, which cannot be read as {transfer}")
+
+        if not primaries and primaries_tag not in UNTAGGED:
+            primaries = by_tag("primaries", primaries_tag, PRIMARIES, path, "State them with --primaries.")
+        if not primaries:
+            primaries = "rec2020" if transfer in ("pq", "hlg") else "rec709"
+            notes += [f"without a primaries tag, it is read as {primaries}"] * (bits > 8)
+        if transfer in get_args(Curve):
+            notes += [f"{bits}-bit SDR is rounded to 8 bits"] * (bits > 8)
+            notes += [f"{primaries} SDR is clipped to the colours of Rec.709"] * (primaries != "rec709")
+        return cls(transfer, primaries, tuple(notes))
 
     @property
     def curve(self) -> Curve | None:
         return cast(Curve, self.transfer) if self.transfer in get_args(Curve) else None
 
-    def pixels(self, frame: av.VideoFrame) -> np.ndarray:
-        """The frame, upright, as a clip gives it."""
-        if not _has_chroma(frame):
-            deep = frame.format.components[0].bits > 8
-            codes = frame.to_ndarray(format="rgb48le" if deep else "rgb24").astype(np.float32)
-            rgb = in_strips(self._decode, torch.from_numpy(codes) / (65535 if deep else 255))
-        else:
-            planes, matrix = self._ycbcr(frame)
-            rgb = in_strips(
-                lambda *s: self._decode(colour.transform(matrix, torch.stack(s).movedim(0, -1))), *planes
-            )
-        return np.ascontiguousarray(np.rot90(rgb.numpy(), round(frame.rotation / 90)))
+    @property
+    def absolute(self) -> bool:
+        return self.transfer in ("pq", "hlg")
 
-    def _decode(self, signal: Tensor) -> Tensor:
-        if self.curve:
-            return colour.quantise(signal)
-        return colour.to_rec709(HDR_TRANSFERS[self.transfer](signal.clamp(0, 1)), GAMUTS[self.primaries])
+    @property
+    def top(self) -> int:
+        """The code that `decode` takes for a signal of 1."""
+        return 255 if self.curve and self.primaries == "rec709" else FINEST_CODE
 
-    def _ycbcr(self, frame: av.VideoFrame) -> tuple[list[Tensor], np.ndarray]:
-        """Full-size planes of codes, counted from black, and the matrix that takes them to R'G'B'."""
-        bits = frame.format.components[0].bits
-        if len(frame.planes) < 3 or frame.format.is_big_endian:
-            frame = frame.reformat(format="yuv444p" if bits == 8 else f"yuv444p{bits}le")
-        step = 2 ** (bits - 8)
-        full = frame.color_range == FULL_RANGE
-        planes = []
-        for plane, black in zip(frame.planes, [0 if full else 16, 128, 128], strict=False):
-            rows = np.frombuffer(cast(bytes, plane), "u1" if bits == 8 else "<u2").reshape(plane.height, -1)
-            codes = torch.from_numpy(np.subtract(rows[:, : plane.width], black * step, dtype=np.float32))
-            planes.append(_upsample(codes, frame.height, frame.width))
+    def decode(self, strips: Iterable[Tensor], height: int) -> np.ndarray:
+        """A frame from strips of RGB × rows × columns, which hold unrounded codes and are used up."""
+        return joined(map(self._decode_strip, strips), height).numpy()
 
-        spans = [2**bits - 1] * 3 if full else [219 * step, 224 * step, 224 * step]
-        red, blue = self.weights
-        luma = np.array([red, 1 - red - blue, blue])
-        forward = [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
-        return planes, np.linalg.inv(forward) / spans
+    def decode_array(self, codes: np.ndarray, white: int, black: int = 0) -> np.ndarray:
+        """A frame from height × width × RGB integers."""
+        if (black, white, self.top) == (0, 255, 255):
+            return np.ascontiguousarray(codes)
+        parts = np.array_split(codes, min(len(codes), codes.size // STRIP_SAMPLES + 1))
+        planes = (torch.from_numpy(part.transpose(2, 0, 1).astype(np.float32, "C")) for part in parts)
+        return self.decode((p.sub_(black).mul_(self.top / (white - black)) for p in planes), len(codes))
+
+    def _decode_strip(self, planes: Tensor) -> Tensor:
+        codes = planes.add_(0.5).clamp_(0, self.top).int()
+        if self.top == 255:
+            return codes.to(torch.uint8).movedim(0, -1)
+        light = colour.entries_of(_light_table(self.transfer), codes).movedim(0, -1)
+        if self.transfer == "hlg":
+            light = colour.hlg_scene_to_light(light)
+        light = colour.to_rec709(light, GAMUTS[self.primaries])
+        return colour.quantise(colour.encode(light.clamp(min=0), self.curve)) if self.curve else light
 
 
-def _has_chroma(frame: av.VideoFrame) -> bool:
-    return not frame.format.is_rgb and len(frame.format.components) >= 3
-
-
-def _upsample(plane: Tensor, height: int, width: int) -> Tensor:
-    """Linear interpolation of chroma that is sited on the left column and between rows."""
-    while plane.shape[1] < width:
-        following = torch.cat([plane[:, 1:], plane[:, -1:]], 1)
-        plane = torch.stack([plane, plane.lerp(following, 0.5)], 2).flatten(1)
-    while plane.shape[0] < height:
-        padded = torch.cat([plane[:1], plane, plane[-1:]])
-        plane = torch.stack([plane.lerp(padded[:-2], 0.25), plane.lerp(padded[2:], 0.25)], 1).flatten(0, 1)
-    return plane[:height, :width]
+@cache
+def _light_table(transfer: Transfer) -> Tensor:
+    """The linear value of each 16-bit code: four times as fast as the formula, and made in float64."""
+    signal = torch.arange(FINEST_CODE + 1, dtype=torch.float64) / FINEST_CODE
+    match transfer:
+        case "linear":
+            return signal.float()
+        case "pq":
+            return colour.pq_to_light(signal).float()
+        case "hlg":
+            return colour.hlg_to_scene(signal).float()
+        case curve:
+            return colour.decode(signal, curve).float()
