@@ -6,14 +6,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hdrbench.clip import Clip
     from hdrbench.errors import InputError, JobsFailed
+    from hdrbench.expansion import expand
     from hdrbench.io import open_clip
     from hdrbench.methods import Job, per_frame
     from hdrbench.pairs import score
+    from hdrbench.rendering import render
     from hdrbench.results import Results
     from hdrbench.runner import run
 
-__version__ = "0.1.0"
-__all__ = ["Clip", "InputError", "Job", "JobsFailed", "Results", "open_clip", "per_frame", "run", "score"]
+__version__ = "0.2.0"
+__all__ = [
+    "Clip",
+    "InputError",
+    "Job",
+    "JobsFailed",
+    "Results",
+    "expand",
+    "open_clip",
+    "per_frame",
+    "render",
+    "run",
+    "score",
+]
 
 # Resolved on first use, so that `hdrbench --help` does not wait for torch.
 _HOMES = {
@@ -22,8 +36,10 @@ _HOMES = {
     "Job": "methods",
     "JobsFailed": "errors",
     "Results": "results",
+    "expand": "expansion",
     "open_clip": "io",
     "per_frame": "methods",
+    "render": "rendering",
     "run": "runner",
     "score": "pairs",
 }

@@ -1,14 +1,16 @@
-"""The virtual camera: auto-exposure, response and 8-bit codes."""
+"""The virtual camera: auto-exposure, noise, response and 8-bit codes."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from hdrbench.clip import Clip
-from hdrbench.colour import encode, luminance, quantise
-from hdrbench.protocol import Camera
-from hdrbench.tensors import as_tensor, in_strips, quantile
+from hdrbench.colour import encode, largest_channel, luminance, quantise
+from hdrbench.protocol import SIGMOID, Camera
+from hdrbench.tensors import as_tensor, in_strips, power, quantile
 
 BLACK = 1e-30
 WELL_EXPOSED_CODES = (13, 242)  # 0.05 to 0.95 of the range
@@ -33,17 +35,42 @@ def meter(scene: Iterable[np.ndarray], camera: Camera) -> Iterator[tuple[np.ndar
     """
     white = None
     for frame in scene:
-        y = in_strips(luminance, as_tensor(frame))
-        wanted = max(camera.headroom * float(y.numpy().mean(dtype=np.float64)), quantile(y, camera.quantile))
+        wanted = _wanted_white(as_tensor(frame), camera)
         if wanted > BLACK:
             white = wanted if white is None else white + (wanted - white) / camera.inertia
         yield frame, white or 1.0
 
 
-def capture(frame: np.ndarray, white: float, camera: Camera) -> np.ndarray:
-    """The 8-bit codes of a frame."""
-    codes = in_strips(lambda strip: quantise(encode(strip / white, camera.curve)), as_tensor(frame))
-    return codes.numpy()
+def _wanted_white(frame: Tensor, camera: Camera) -> float:
+    if camera.clipped is not None:
+        level = quantile(in_strips(largest_channel, frame), 1 - camera.clipped)
+        if level > BLACK:  # else too little of the frame is lit for that share to clip
+            return level
+    y = in_strips(luminance, frame)
+    return max(camera.headroom * float(y.numpy().mean(dtype=np.float64)), quantile(y, camera.quantile))
+
+
+def capture(frame: np.ndarray, white: float, camera: Camera, index: int = 0) -> np.ndarray:
+    """The 8-bit codes of a frame. Its `index` seeds the noise."""
+    random = np.random.default_rng([camera.seed, index])
+
+    def record(strip: Tensor) -> Tensor:
+        light = strip / white
+        if camera.shot_noise or camera.read_noise:
+            deviation = (camera.shot_noise * light.clamp_(max=1e30) + camera.read_noise).sqrt_()
+            light.addcmul_(deviation, torch.from_numpy(random.standard_normal(light.shape, np.float32)))
+        return quantise(_respond(light.clamp_(0, 1), camera))
+
+    return in_strips(record, as_tensor(frame)).numpy()
+
+
+def _respond(light: Tensor, camera: Camera) -> Tensor:
+    response = camera.response or camera.curve
+    if isinstance(response, str) and response != "sigmoid":
+        return encode(light, response)
+    exponent, shoulder = SIGMOID if response == "sigmoid" else response
+    z = power(light, exponent)
+    return (1 + shoulder) * z / (z + shoulder)
 
 
 def exposed(scene: Clip, whites: Sequence[float]) -> Clip:

@@ -1,18 +1,27 @@
 """Cards: the TOML files that describe methods and datasets."""
 
+import re
 import tomllib
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from hdrbench.encoding import Declared
+from hdrbench.encoding import Curve, Declared
 from hdrbench.errors import reading
 from hdrbench.settings import Settings
 
 # A wheel carries the cards inside the package; a checkout keeps them beside it.
 PACKAGE = Path(__file__).parent
 BUILT_IN = PACKAGE / "cards" if (PACKAGE / "cards").is_dir() else PACKAGE.parent
+QUOTED_PATH = re.compile(r'^(\s*(?:root|entry|references|inputs|released)\s*=\s*)"([^"\n]*)"', re.MULTILINE)
+ESCAPE = re.compile(r"\\\\|\\u[0-9a-fA-F]{4}")
+
+
+def _backslashes_as_typed(line: re.Match[str]) -> str:
+    """A Windows path in double quotes: TOML would refuse it, or read its \\new as a line break."""
+    typed = "\\" in ESCAPE.sub("", line[2])
+    return '{}"{}"'.format(line[1], line[2].replace("\\", "/")) if typed else line[0]
 
 
 class Card(Settings):
@@ -25,7 +34,7 @@ class Card(Settings):
     @classmethod
     def load(cls, path: Path) -> Self:
         with reading(path, ValueError, problem="not valid TOML in UTF-8"):
-            values = tomllib.loads(path.read_text("utf-8-sig"))
+            values = tomllib.loads(QUOTED_PATH.sub(_backslashes_as_typed, path.read_text("utf-8-sig")))
         return cls.parse(values, path)
 
     @classmethod
@@ -39,6 +48,7 @@ class MethodCard(Card):
     entry: str = Field(pattern=r".+:\w+$")  # module:function, or file.py:function beside the card
     parameters: dict[str, Any] = Field(default_factory=dict)
     trained_on: tuple[str, ...] = ()
+    scale: Literal["input", "absolute"] | None = None  # its 1 is the input's white, or 1 cd/m²; else unknown
     cost: str = ""  # said before a run starts
     sees_reference: bool = False  # such a method is never ranked
     stored: bool = True  # false if making a frame is cheaper than reading it back
@@ -53,12 +63,43 @@ class Download(Settings):
 class DatasetCard(Card, Declared):
     folder = "datasets"
 
-    layout: Literal["folder", "sequences", "pans", "rendered"] = "folder"
-    protocol: str = "default"
+    layout: Literal["folder", "sequences", "paired", "pans", "rendered"] = "folder"
+    protocol: str = ""  # by default `paired` for that layout, and else `default`
     root: str | None = None  # relative to the card
+    shares: str | None = None  # the name of a dataset whose default folder it lies in
     obtain: str = ""
+    assumptions: str = ""  # printed under its tables
+    count: PositiveInt | None = None  # of its scenes, where their names are not known
     border: NonNegativeInt = 0
     downloads: tuple[Download, ...] = ()
+    suffixes: tuple[Annotated[str, Field(pattern=r"^\.[a-z]+$")], ...] = (".exr",)  # of a sequence's frames
     sequences: dict[str, tuple[int, int]] = Field(default_factory=dict)  # first and last frame number
     duplicates: tuple[str, ...] = ()  # folders that repeat one of the sequences
     scenes: tuple[str, ...] = ()  # of a rendered dataset
+    references: str = ""  # the two folders of a paired dataset, anywhere below its root
+    inputs: str = ""
+    input_transfer: Curve | None = None
+    released: str = ""  # likewise the outputs that come with it, with * for the method's name
+
+    @field_validator("references", "inputs", "released")
+    @classmethod
+    def _relative_folder(cls, written: str) -> str:
+        path = PureWindowsPath(written)  # which takes both kinds of slash
+        if path.anchor or (written and not path.parts):
+            raise ValueError("name a folder below the dataset's root")
+        return path.as_posix() if written else ""
+
+    @model_validator(mode="after")
+    def _keys_fit_the_layout(self) -> Self:
+        if self.layout == "paired" and not (self.references and self.inputs):
+            raise ValueError("the paired layout needs `references` and `inputs`")
+        for key in ("references", "inputs", "input_transfer", "released"):
+            if getattr(self, key) and self.layout != "paired":
+                raise ValueError(f'`{key}` needs layout = "paired"')
+        if self.released and "*" not in self.released.split("/"):
+            raise ValueError("`released` needs a * for the folder that is named after the method")
+        return self
+
+    @property
+    def own_protocol(self) -> str:
+        return self.protocol or ("paired" if self.layout == "paired" else "default")

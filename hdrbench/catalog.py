@@ -15,6 +15,7 @@ from hdrbench.cards import DatasetCard, MethodCard
 from hdrbench.datasets import Dataset
 from hdrbench.datasets.download import fetch
 from hdrbench.datasets.listing import default_root, list_dataset, matches
+from hdrbench.encoding import Declared
 from hdrbench.errors import InputError, unknown
 from hdrbench.methods import Expand
 from hdrbench.settings import Settings
@@ -42,6 +43,7 @@ class Method:
     name: str
     card: MethodCard
     overrides: dict[str, Any] = field(default_factory=dict)
+    outputs: Path | None = None  # where its outputs lie, if they were made elsewhere
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -100,8 +102,14 @@ def _call(function: Expand, wanted: list[str], sdr: Any, **supplied: Any) -> Any
 
 
 def find_method(spec: str) -> Method:
-    """By name, by the path of a card, or as file.py:function."""
+    """By name, by the path of a card, as file.py:function, or as LABEL=FOLDER."""
     module, _, function = spec.rpartition(":")
+    if "=" in spec and not module.endswith(".py") and not spec.endswith(".toml"):
+        label, _, written = spec.partition("=")
+        if not (label and written):
+            raise InputError(f"--method {spec}: write LABEL=FOLDER")
+        card = MethodCard(entry="hdrbench.io:open_files", summary="Outputs that were made elsewhere")
+        return Method(label, card, outputs=Path(written).expanduser().resolve())
     if module.endswith(".py"):
         name, card, folder = function, MethodCard.parse({"entry": spec}, spec), Path()
     else:
@@ -117,9 +125,9 @@ def find_method(spec: str) -> Method:
 
 
 def find_methods(specs: Sequence[str], overrides: Mapping[str, Any]) -> list[Method]:
-    """The methods named, after `linear`. The keys of `overrides` are METHOD.PARAMETER."""
+    """The methods named, each once. The keys of `overrides` are METHOD.PARAMETER."""
     methods: dict[str, Method] = {}
-    for method in map(find_method, ["linear", *specs]):
+    for method in map(find_method, specs):
         if methods.setdefault(method.name, method) != method:
             raise InputError(f"two different methods are called '{method.name}'; rename one")
     for key, value in overrides.items():
@@ -134,24 +142,41 @@ def _path_from(folder: Path, written: str) -> Path:
     return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
 
 
-def find_dataset(spec: str, root: Path | None, patterns: Sequence[str], frames: int | None) -> Dataset:
+def find_dataset(
+    spec: str,
+    root: Path | None,
+    patterns: Sequence[str],
+    frames: int | None,
+    declared: Declared | None = None,
+) -> Dataset:
     """By name, by the path of a card, or by the path of its files. Fetches what is pinned and missing."""
     known = DatasetCard.built_in()
     path = known.get(spec) or Path(spec).expanduser()
     if path.suffix == ".toml":
         name, card = path.stem, DatasetCard.load(path)
-        home = _path_from(path.parent, card.root) if card.root else default_root(name)
+        home = _path_from(path.parent, card.root) if card.root else default_root(name, card)
     elif root:
         raise InputError(f"--root goes with a dataset's name or card, and '{spec}' is neither")
     elif path.exists() or len(path.parts) > 1:
         home, card = path.resolve(), DatasetCard()
         name = home.stem if home.is_file() else home.name
+    elif default_root(spec, DatasetCard()).is_dir():
+        name, card, home = spec, DatasetCard(), default_root(spec, DatasetCard())
     else:
         raise InputError(f"{unknown('dataset', spec, known)} No file or folder has that name either.")
-    if root and card.layout == "rendered":
-        raise InputError(f"{name} is rendered, so --root does not apply to it")
+    stated = declared.model_dump(exclude_none=True) if declared else {}
+    if (root or stated) and card.layout == "rendered":
+        raise InputError(f"{name} is rendered, so --{'root' if root else min(stated)} does not apply to it")
+    card = card.model_copy(update=stated)
     home = (root or home).expanduser().resolve()
     # A folder that the user points at is taken as it is, even if it holds only part of the dataset.
     if not (root and home.is_dir() and any(home.iterdir())):
         fetch([d for d in card.downloads if matches(Path(d.file).stem, patterns)], home)
-    return list_dataset(name, card, home, patterns, frames)
+    dataset = list_dataset(name, card, home, patterns, frames)
+    return replace(dataset, notes=(*dataset.notes, *(f"Read with --{k} {v}." for k, v in stated.items())))
+
+
+def require_scenes(datasets: Sequence[Dataset], patterns: Sequence[str]) -> None:
+    for pattern in patterns:
+        if not any(matches(scene.name, [pattern]) for dataset in datasets for scene in dataset.scenes):
+            raise InputError(f"--scene {pattern} matches no scene of {', '.join(d.name for d in datasets)}")

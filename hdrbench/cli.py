@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import signal
 import sys
 import tomllib
 from pathlib import Path
@@ -12,7 +13,9 @@ import typer
 from typer import Argument, Option
 
 from hdrbench import __version__
+from hdrbench import options as o
 from hdrbench.errors import InputError, JobsFailed, unknown
+from hdrbench.methods import DEFAULT_METHOD
 
 app = typer.Typer(
     help="Benchmark inverse tone mapping: from 8-bit video and stills to HDR.",
@@ -21,11 +24,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-Metrics = Annotated[
-    list[str] | None, Option("--metric", metavar="NAME", help="Repeats. Default: all that apply.")
-]
-Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -46,31 +44,30 @@ def run(
     methods: Annotated[
         list[str] | None,
         Option(
-            "--method", metavar="M", help="A name, a card or file.py:name. Repeats. Default: the controls."
+            "--method",
+            metavar="M",
+            help="A name, a card, file.py:name or LABEL=FOLDER. Repeats. Default: the controls.",
         ),
     ] = None,
     datasets: Annotated[
         list[str] | None,
         Option("--dataset", metavar="D", help="A name, a card or a path. Repeats. Default: demo."),
     ] = None,
-    metrics: Metrics = None,
+    metrics: o.Metrics = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder. Default: runs/<dataset>.")
     ] = None,
-    root: Annotated[
-        Path | None, Option(metavar="DIR", help="Where a named dataset lies. Default: $HDRBENCH_DATA/<name>.")
-    ] = None,
-    protocol: Annotated[str | None, Option(metavar="NAME", help="Default: the dataset's own.")] = None,
-    frames: Annotated[int | None, Option(metavar="N", min=1, help="Only the first N of each clip.")] = None,
-    scenes: Annotated[
-        list[str] | None, Option("--scene", metavar="GLOB", help="Only these. Repeats.")
-    ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        Option("--set", metavar="M.KEY=VALUE", help="Override a method's parameter. Repeats."),
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="For methods that train.")] = 0,
-    device: Device = "auto",
+    root: o.Root = None,
+    protocol: o.Protocol = None,
+    frames: o.Frames = None,
+    scenes: o.Scenes = None,
+    overrides: o.Overrides = None,
+    transfer: o.Transfer = None,
+    primaries: o.Primaries = None,
+    fps: o.Fps = None,
+    view: o.View = None,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
     jobs: Annotated[
         int | None, Option(metavar="N", min=1, help="Default: one a core, up to 8; 1 on a GPU.")
     ] = None,
@@ -86,6 +83,7 @@ def run(
     values: dict[str, Any] = {key: names or [] for key, names in lists.items()}
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "seed": seed}
     values |= {"overrides": dict(map(_assignment, overrides or [])), "device": device, "jobs": jobs}
+    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
     results = benchmark(Request.parse(values, "run"))
     print(
         tables(results, shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf), flush=True
@@ -98,7 +96,7 @@ def _assignment(text: str) -> tuple[str, Any]:
     """KEY=VALUE, where the value is TOML or else a bare word."""
     key, equals, value = text.partition("=")
     if not equals:
-        raise InputError(f"--set {text}: write METHOD.PARAMETER=VALUE")
+        raise InputError(f"--set {text}: write METHOD.PARAMETER=VALUE, or camera.PARAMETER=VALUE")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
@@ -112,19 +110,21 @@ def score(
     sdr: Annotated[
         Path | None, Option("--input", metavar="SDR", help="The input that TEST was made from.")
     ] = None,
-    metrics: Metrics = None,
+    metrics: o.Metrics = None,
     absolute: Annotated[bool, Option("--absolute", help="Both are in cd/m²: score them as stored.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print one object from metric to value.")] = False,
-    transfer: Annotated[
-        str | None, Option(metavar="pq|hlg", help="Of TEST and REFERENCE, if untagged.")
-    ] = None,
-    fps: Annotated[float | None, Option(metavar="RATE", help="Default: the video's, or 30.")] = None,
-    device: Device = "auto",
+    transfer: o.Transfer = None,
+    primaries: o.Primaries = None,
+    input_transfer: o.InputTransfer = None,
+    fps: o.Fps = None,
+    view: o.View = None,
+    device: o.Device = "auto",
 ) -> None:
     """Score files that you already have."""
     from hdrbench import pairs
 
     options: dict[str, Any] = {"absolute": absolute, "transfer": transfer, "fps": fps, "device": device}
+    options |= {"primaries": primaries, "input_transfer": input_transfer, "view": view}
     values = dict(pairs.score(test, reference, input=sdr, metrics=metrics or (), **options).to_numpy())
     if as_json:
         print("{" + ", ".join(f"{json.dumps(name)}: {_json_number(v)}" for name, v in values.items()) + "}")
@@ -135,6 +135,79 @@ def score(
 def _json_number(value: float) -> str:
     """JSON has no infinity, but parsers read 1e999 as one."""
     return "null" if math.isnan(value) else json.dumps(value).replace("Infinity", "1e999")
+
+
+@app.command()
+def expand(
+    sdr: Annotated[Path, Argument(help="An SDR video, folder of frames or still.")],
+    out: Annotated[Path, Argument(help="A .mp4, .mov or .exr file, or a folder for EXR frames.")],
+    method: Annotated[str, Option(metavar="M", help="A name, a card or file.py:name.")] = DEFAULT_METHOD,
+    transfer: Annotated[
+        str | None, Option(metavar="pq|hlg", help="Of the video. Default: pq, as HDR10.")
+    ] = None,
+    white: Annotated[float, Option(metavar="NITS", help="Where the input's white is shown.")] = 203,
+    peak: Annotated[
+        float | None, Option(metavar="NITS", help="Clip the video here. Default: its format's limit.")
+    ] = None,
+    crf: Annotated[
+        float | None, Option(metavar="N", help="x265's quality; 0 is lossless. Default: 18.")
+    ] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help="x265's effort. Default: medium.")] = None,
+    input_transfer: o.InputTransfer = None,
+    primaries: o.Primaries = None,
+    fps: o.Fps = None,
+    overrides: o.Overrides = None,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Turn SDR into HDR10, HLG or EXR with any method."""
+    from hdrbench import expansion
+
+    options: dict[str, Any] = {
+        "transfer": transfer,
+        "white": white,
+        "peak": peak,
+        "crf": crf,
+        "preset": preset,
+    }
+    options |= {"input_transfer": input_transfer, "primaries": primaries, "fps": fps, "seed": seed}
+    options |= {
+        "overrides": dict(map(_assignment, overrides or [])),
+        "device": device,
+        "overwrite": overwrite,
+    }
+    expansion.expand(sdr, out, method, **options)
+
+
+@app.command()
+def render(
+    hdr: Annotated[str, Argument(help="An HDR clip, or a dataset's name, card or folder.")],
+    out: Annotated[Path, Argument(help="A folder for the PNG files and exposures.csv.")],
+    references: Annotated[
+        Path | None, Option(metavar="DIR", help="Also write the exposed references, as EXR.")
+    ] = None,
+    as_dataset: Annotated[
+        bool, Option("--as-dataset", help="Numbered pictures in HDR are stills, not one video.")
+    ] = False,
+    root: o.Root = None,
+    protocol: o.Protocol = None,
+    frames: o.Frames = None,
+    scenes: o.Scenes = None,
+    overrides: o.Overrides = None,
+    transfer: o.Transfer = None,
+    primaries: o.Primaries = None,
+    fps: o.Fps = None,
+    view: o.View = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Write the exact SDR inputs of a clip or dataset, for methods that run elsewhere."""
+    from hdrbench import rendering
+
+    options: dict[str, Any] = {"references": references, "as_dataset": as_dataset, "root": root}
+    options |= {"protocol": protocol, "frames": frames, "scenes": scenes or [], "overwrite": overwrite}
+    options |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    rendering.render(hdr, out, overrides=dict(map(_assignment, overrides or [])), **options)
 
 
 @app.command("list")
@@ -160,6 +233,7 @@ def _print_rows(rows: list[Any], indent: str = "") -> None:
 
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files go
     try:
         app(prog_name="hdrbench")
     except (InputError, JobsFailed, OSError) as error:

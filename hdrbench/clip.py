@@ -93,6 +93,12 @@ class Clip:
             raise InputError(f"{self.name}: holds HDR, where an 8-bit SDR input is needed")
         return self
 
+    def require_shape_of(self, other: "Clip") -> "Clip":
+        if self.shape != other.shape:
+            sizes = (f"{c.name} has {len(c)} frame(s) of {c.width}×{c.height}" for c in (self, other))
+            raise InputError(f"size or length differs: {'; '.join(sizes)}")
+        return self
+
     def require_hdr(self) -> "Clip":
         if self.curve is not None:
             raise InputError(f"{self.name}: holds SDR, where HDR is needed (EXR, Radiance, PQ or HLG)")

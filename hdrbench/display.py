@@ -1,7 +1,8 @@
 """Alignment and display mapping: the one gain that takes a whole clip to cd/m²."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,8 +10,18 @@ import torch
 from hdrbench.camera import well_exposed
 from hdrbench.clip import Clip
 from hdrbench.colour import largest_channel, linearise, luminance_map
+from hdrbench.encoding import Curve
 from hdrbench.protocol import Display
 from hdrbench.tensors import as_tensor, in_strips, quantile
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A clip on a display."""
+
+    clip: Clip
+    gain: float = 1.0
+    limits: tuple[float, float] = (0.0, math.inf)
 
 
 def probe_indices(length: int, display: Display) -> list[int]:
@@ -44,24 +55,32 @@ class Probes:
 
     def __init__(self, sdr: Clip, reference: Clip | None, display: Display, white: float = 1.0) -> None:
         """`white` is the level in `reference` of the input's white."""
-        self.indices = probe_indices(len(sdr), display)
+        self.indices, self.limits = probe_indices(len(sdr), display), (display.black, display.peak)
         self.luminances, self.masks, peaks = [], [], []
         for index in self.indices:
             codes = sdr[index]
             frame = linearise(codes, sdr.sdr_curve) if reference is None else reference[index]
             self.luminances.append(frame_luminance(frame))
             self.masks.append(well_exposed(codes))
-            peaks.append(in_strips(largest_channel, as_tensor(frame)))
+            if reference is not None:
+                peaks.append(in_strips(largest_channel, as_tensor(frame)))
         if reference is None:
             self.display_gain = display.white
         else:
             highlight = quantile(torch.stack(peaks), display.quantile)
             self.display_gain = display.peak / max(highlight, display.headroom * white)
 
-    def gain(self, output: Clip) -> float:
-        """What to multiply `output` by to have it aligned and on the display."""
-        tests = [frame_luminance(output[index]) for index in self.indices]
-        return median_gain(self.luminances, tests, self.masks) * self.display_gain
+    def gain(self, frames: Iterable[np.ndarray]) -> float:
+        """From an output's probe frames: what to multiply it by to have it aligned and on the display."""
+        return (
+            median_gain(self.luminances, list(map(frame_luminance, frames)), self.masks) * self.display_gain
+        )
+
+    def aligned(self, output: Clip) -> Shown:
+        return Shown(output, self.gain(map(output.read, self.indices)), self.limits)
+
+    def shown(self, reference: Clip) -> Shown:
+        return Shown(reference, self.display_gain, self.limits)
 
     def drift(self, output: Clip) -> float:
         """The range, in stops, of the gains that would align each probe frame on its own."""
@@ -71,12 +90,17 @@ class Probes:
         return float(np.ptp(stops)) if stops else 0.0
 
 
+def white_of_input(frame: np.ndarray, codes: np.ndarray, curve: Curve) -> float:
+    """The level, in a frame of a reference, of the white of an input that came with it."""
+    target = frame_luminance(linearise(codes, curve))
+    return 1 / median_gain([target], [frame_luminance(frame)], [well_exposed(codes)])
+
+
 def matched_to_input(reference: Clip, sdr: Clip) -> Clip:
     """A reference with each frame scaled to the exposure of an input that came with it."""
 
     def read(index: int) -> np.ndarray:
-        frame, codes = reference[index], sdr[index]
-        target = frame_luminance(linearise(codes, sdr.sdr_curve))
-        return frame * np.float32(median_gain([target], [frame_luminance(frame)], [well_exposed(codes)]))
+        frame = reference[index]
+        return frame / np.float32(white_of_input(frame, sdr[index], sdr.sdr_curve))
 
     return replace(reference, read=read, absolute=False)

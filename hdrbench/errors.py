@@ -1,5 +1,6 @@
 """Errors that users see."""
 
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -15,11 +16,32 @@ class JobsFailed(Exception):
     """Some jobs of a run failed. The results of the others are saved."""
 
 
+class BadOutput(Exception):
+    """A method gave something other than the HDR frames of its input."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     choices = sorted(known)
     nearest = get_close_matches(name.lower(), choices, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return InputError(f"unknown {kind} '{name}'.{hint} Known: {', '.join(choices) or 'none'}.")
+
+
+@contextmanager
+def running(method: str) -> Iterator[None]:
+    """Turn whatever goes wrong within a method into an error that names it and the place."""
+    try:
+        yield
+    except (InputError, JobsFailed):
+        raise
+    except (Exception, SystemExit) as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        where = (
+            ""
+            if isinstance(error, BadOutput)
+            else f" ({type(error).__name__} at {place.filename}:{place.lineno})"
+        )
+        raise JobsFailed(f"{method} failed: {error}{where}") from error
 
 
 @contextmanager

@@ -11,28 +11,21 @@ from torch import Tensor
 
 from hdrbench.camera import clipped
 from hdrbench.clip import Clip
+from hdrbench.display import Shown
 from hdrbench.metrics import Metric
 from hdrbench.metrics.meter import Footage
 from hdrbench.metrics.picture import Picture
 from hdrbench.tensors import as_tensor
 
 
-@dataclass(frozen=True)
-class Shown:
-    """A clip on a display."""
-
-    clip: Clip
-    gain: float = 1.0
-    limits: tuple[float, float] = (0.0, math.inf)
-
-    def picture(self, index: int, device: str) -> Picture:
-        return Picture(as_tensor(self.clip[index]).to(device), self.gain, self.limits)
-
-
 @dataclass
 class Score:
     value: float = math.nan  # NaN: undefined for this scene
     frames: list[float] = field(default_factory=list)
+
+
+def _picture(shown: Shown, index: int, device: str) -> Picture:
+    return Picture(as_tensor(shown.clip[index]).to(device), shown.gain, shown.limits)
 
 
 @torch.inference_mode()
@@ -57,9 +50,9 @@ def evaluate(
         for label, (_, metrics) in outputs.items()
     }
     for index in range(len(sdr)):
-        truth = reference.picture(index, device) if reference else None
+        truth = _picture(reference, index, device) if reference else None
         for label, (output, _) in outputs.items():
-            test = output.picture(index, device)
+            test = _picture(output, index, device)
             for name, meter in meters[label].items():
                 scores[label][name].frames.append(meter.add(index, test, truth or test))
         progress((index + 1) / len(sdr))

@@ -34,7 +34,7 @@ def execute(wanted: Wanted, store: Store, device: str, workers: int | None) -> d
     unpredicted = {
         k: t for k, t in trials.items() if t.method.card.stored and not read_record(store.prediction(k))
     }
-    for method in {trial.method.label: trial.method for trial in trials.values()}.values():
+    for method in {t.method.label: t.method for t in trials.values() if not t.outputs}.values():
         method.load()
         clips = sum(trial.method == method for trial in unpredicted.values())
         if clips and method.card.cost:
@@ -46,8 +46,14 @@ def execute(wanted: Wanted, store: Store, device: str, workers: int | None) -> d
     failures = {key: lost[trial.take.key] for key, trial in trials.items() if trial.take.key in lost}
 
     sizes = {key: record["bytes"] for key in takes if (record := read_record(store.input(key)))}
-    runnable = {key: trial for key, trial in unpredicted.items() if key not in failures}
-    failures |= pool.stage("Running methods", jobs.predict, runnable, lambda trial: sizes[trial.take.key])
+    for title, job, elsewhere in (
+        ("Checking outputs", jobs.verify, True),
+        ("Running methods", jobs.predict, False),
+    ):
+        due = {
+            key: t for key, t in unpredicted.items() if key not in failures and bool(t.outputs) == elsewhere
+        }
+        failures |= pool.stage(title, job, due, lambda trial: sizes[trial.take.key])
 
     by_take = defaultdict(list)
     for trial, metrics in wanted:

@@ -1,6 +1,7 @@
 """Which files are pictures, and in what order they play. Nothing here opens one."""
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from hdrbench.errors import InputError, reading
 
 IMAGES = {".exr", ".hdr", ".pic", ".pfm", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".avif", ".webp", ".bmp"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".y4m"}
-LITTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+MANIFEST, EXPOSURES = OURS = "hdrbench.json", "exposures.csv"  # what we write beside frames
 LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
 
@@ -24,11 +26,11 @@ def natural_order(path: Path) -> list[str | int]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name))]
 
 
-def entries(folder: Path) -> list[Path]:
-    """A folder's content in natural order, less hidden files and what file managers leave behind."""
+def entries(folder: Path, hidden: bool = False) -> list[Path]:
+    """A folder's content in natural order, less what file managers leave behind, and less hidden files."""
     with reading(folder):
-        kept = [p for p in folder.iterdir() if not p.name.startswith(".") and p.name.lower() not in LITTER]
-    return sorted(kept, key=natural_order)
+        kept = [p for p in folder.iterdir() if not p.name.startswith("._" if hidden else ".")]
+    return sorted((p for p in kept if p.name.lower() not in LITTER), key=natural_order)
 
 
 def frame_number(path: Path) -> int:
@@ -36,10 +38,10 @@ def frame_number(path: Path) -> int:
 
 
 def _split(path: Path) -> tuple[tuple[str, str], int]:
-    match = LAST_NUMBER.fullmatch(path.name.lower())
+    match = LAST_NUMBER.fullmatch(path.stem.lower())
     if not match:
         raise InputError(f"{path}: has no frame number, but lies in a folder of frames")
-    return (match[1], match[3]), int(match[2])
+    return (match[1], match[3] + path.suffix.lower()), int(match[2])
 
 
 def in_sequence(frames: list[Path]) -> list[Path]:
@@ -56,6 +58,35 @@ def in_sequence(frames: list[Path]) -> list[Path]:
         if next_number > number + 1:
             raise InputError(f"{path.parent}: gap in the frames: {number + 1} is missing between {pair}")
     return [path for _, _, path in numbered]
+
+
+def frame_names(files: Sequence[Path], length: int) -> list[str]:
+    """What frames are called when they are written out: as their own files are, or else by number."""
+    return (
+        [file.stem for file in files] if files and is_image(files[0]) else [f"{i:06d}" for i in range(length)]
+    )
+
+
+def same_frames(files: list[Path], like: Sequence[Path], limit: int | None) -> tuple[Path, ...]:
+    """The first `limit` of `files`, which must be numbered as the frames of the scene `like` are."""
+    files = files[:limit]
+    if len(files) > 1:
+        first = frame_number(like[0]) if len(like) > 1 else 0
+        held = frame_number(files[0]), frame_number(files[-1])
+        if held[0] != first or len(like) not in (0, 1, len(files)):
+            wanted = f"are numbered {first}–{first + len(like) - 1}" if len(like) > 1 else "start at 0"
+            raise InputError(f"{files[0].parent}: has frames {held[0]}–{held[1]}, but the scene's {wanted}")
+    return tuple(files)
+
+
+def is_clip(path: Path) -> bool:
+    """A picture, a video, or a folder of nothing but numbered frames; unlike a dataset or its card."""
+    path = path.expanduser()
+    if not path.is_dir():
+        return is_image(path) or is_video(path)
+    inside = [p for p in entries(path) if is_image(p) or is_video(p) or p.is_dir()]
+    numbered = all(is_image(p) and LAST_NUMBER.fullmatch(p.stem) for p in inside)
+    return numbered and len(inside) > 1 and len({_split(p)[0] for p in inside}) == 1
 
 
 def clip_files(path: Path) -> list[Path]:

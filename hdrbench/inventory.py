@@ -1,7 +1,8 @@
 """What exists, and what is ready on this machine."""
 
 from hdrbench.cards import DatasetCard, MethodCard
-from hdrbench.datasets.listing import default_root, find_scenes
+from hdrbench.datasets.layouts import find_scenes
+from hdrbench.datasets.listing import default_root
 from hdrbench.errors import InputError
 from hdrbench.metrics import METRICS
 from hdrbench.protocol import PROTOCOLS
@@ -20,7 +21,7 @@ def datasets() -> list[Row]:
 
 
 def _state(name: str, card: DatasetCard) -> str:
-    root = default_root(name)
+    root = default_root(name, card)
     if card.downloads:
         return (
             "ready"
@@ -31,13 +32,8 @@ def _state(name: str, card: DatasetCard) -> str:
         held = len(find_scenes(card, root, []))
     except InputError:
         return "unreadable"
-    return (
-        "not here"
-        if not held
-        else "ready"
-        if held >= len(card.sequences)
-        else f"{held} of {len(card.sequences)}"
-    )
+    whole = card.count or len(card.sequences)
+    return "not here" if not held else "ready" if held >= whole else f"{held} of {whole}"
 
 
 def metrics() -> list[Row]:

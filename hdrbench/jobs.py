@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, cast
@@ -10,25 +10,25 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from hdrbench.camera import capture, clipped, exposed, meter
+from hdrbench.camera import clipped, exposed
 from hdrbench.clip import Clip
-from hdrbench.datasets.opening import open_scene
-from hdrbench.display import Probes
-from hdrbench.evaluation import Score, Shown, evaluate
+from hdrbench.datasets.opening import open_outputs, open_scene
+from hdrbench.display import Probes, Shown
+from hdrbench.encoding import Declared
+from hdrbench.errors import BadOutput
+from hdrbench.evaluation import Score, evaluate
 from hdrbench.framing import Mended, frame_scene
 from hdrbench.methods import Job
+from hdrbench.methods.outputs import checked
 from hdrbench.metrics import Metric
 from hdrbench.plan import Take, Trial
 from hdrbench.progress import Reporter
+from hdrbench.recording import Recording
 from hdrbench.store import Store, new_folder, read_record, seal, write_json
 from hdrbench.stored_clips import describe, open_arrays, open_prediction, write_array, write_prediction
 from hdrbench.tensors import threads
 
-NO_REFERENCE = "an SDR input with no reference, taken as it is and shown with its white at 203 cd/m²"
-
-
-class BadOutput(Exception):
-    """A method gave something other than the HDR frames of its input."""
+DIMMEST_WHITE = 10  # cd/m²; an output that shows the input's white below this is in other units
 
 
 @dataclass(frozen=True)
@@ -41,34 +41,38 @@ class Worker:
 
 def render(take: Take, worker: Worker) -> None:
     """Store a scene's SDR input, and its exposures if it has a reference."""
-    source, camera, mended = open_scene(take.scene), take.protocol.camera, Mended()
-    record: dict[str, Any] = {"whites": None}
-    started = time.perf_counter()
+    recording, started = Recording(take.scene, take.protocol), time.perf_counter()
     # One thread: a sum split another way could round a code the other way.
     with threads(1), new_folder(worker.store.input(take.key), worker.scratch) as folder:
 
-        def recorded(scene: Clip) -> Iterator[np.ndarray]:
-            record["whites"] = []
-            for index, (frame, white) in enumerate(meter(scene, camera)):
-                record["whites"].append(white)
-                if not take.scene.files:  # rendering it again would cost more than keeping it
-                    write_array(folder, "scene", index, frame)
-                yield capture(frame, white, camera)
+        def keep_rendered(index: int, frame: np.ndarray, _: float) -> None:
+            if not take.scene.files:  # rendering it again would cost more than keeping it
+                write_array(folder, "scene", index, frame)
 
-        if source.curve:
-            frames: Iterable[np.ndarray] = source
-            record["sdr"] = describe(source)
-        else:
-            scene = frame_scene(source, camera.square, mended)
-            frames = recorded(scene)
-            record |= {"scene": describe(scene), "sdr": describe(scene) | {"curve": camera.curve}}
         shares = []
-        for index, codes in enumerate(frames):
+        for index, codes in enumerate(recording.frames(keep_rendered)):
             write_array(folder, "sdr", index, codes)
             shares.append(np.count_nonzero(clipped(codes)) * 3 / codes.size)
-            worker.reporter.progress((index + 1) / len(source))
-        record["notes"] = [*source.notes, *([NO_REFERENCE] if source.curve else mended.notes())]
+            worker.reporter.progress((index + 1) / len(recording.like))
+        record = {
+            "sdr": describe(recording.like),
+            "whites": recording.whites or None,
+            "notes": recording.notes,
+        }
+        if recording.scene:
+            record["scene"] = describe(recording.scene)
         seal(folder, record | {"clipped": float(np.mean(shares)), "seconds": time.perf_counter() - started})
+
+
+def verify(trial: Trial, worker: Worker) -> None:
+    """Check an output that was made elsewhere. It stays where it is, and only the verdict is stored."""
+    sdr = open_arrays(worker.store.input(trial.take.key), "sdr")
+    output = _made_elsewhere(trial).require_shape_of(sdr)
+    with new_folder(worker.store.prediction(trial.key), worker.scratch) as folder:
+        for done, _ in enumerate(checked(output, sdr), 1):
+            worker.reporter.progress(done / len(sdr))
+        _require_candelas(trial, output, sdr)
+        seal(folder, {"notes": output.notes})
 
 
 def predict(trial: Trial, worker: Worker) -> None:
@@ -94,12 +98,13 @@ def predict(trial: Trial, worker: Worker) -> None:
         output = expand(sdr, job=job, reference=reference)
         seconds = {"prepare": time.perf_counter() - started, "expand": 0.0}
         started = time.perf_counter()
-        for index, frame in enumerate(_checked(output, sdr)):
+        for index, frame in enumerate(checked(output, sdr)):
             seconds["expand"] += time.perf_counter() - started
             write_prediction(folder, sdr, index, frame)
             reporter.progress(prepared + (1 - prepared) * (index + 1) / len(sdr))
             started = time.perf_counter()
         seal(folder, {"seconds": seconds, "device": worker.device, "threads": torch.get_num_threads()})
+        _require_candelas(trial, open_prediction(folder, sdr), sdr)
     shutil.rmtree(store.checkpoints(trial.key), ignore_errors=True)
 
 
@@ -107,19 +112,18 @@ def score(wanted: Sequence[tuple[Trial, Sequence[Metric]]], worker: Worker) -> N
     """Store the scores that the trials of one take lack."""
     store, take = worker.store, wanted[0][0].take
     display = take.protocol.display
-    limits = display.black, display.peak
     sdr = open_arrays(store.input(take.key), "sdr").remembering()
     reference = _reference(take, store)
-    probes = Probes(sdr, reference, display)
+    probes = None if take.protocol.absolute else Probes(sdr, reference, display)
     outputs = {}
     for trial, metrics in wanted:
         if reference or not trial.method.card.sees_reference:
-            if trial.method.card.stored:
-                output = open_prediction(store.prediction(trial.key), sdr)
-            else:
-                output = trial.method.load()(sdr, job=Job(trial.seed, worker.device), reference=reference)
-            outputs[trial.key] = Shown(output, probes.gain(output), limits), metrics
-    shown = Shown(reference, probes.display_gain, limits) if reference else None
+            output = _output(trial, sdr, reference, worker)
+            as_stated = Shown(output, display.white if trial.method.card.scale == "input" else 1.0)
+            outputs[trial.key] = probes.aligned(output) if probes else as_stated, metrics
+    shown = (
+        None if reference is None else probes.shown(reference) if probes else Shown(reference, display.white)
+    )
     del probes
     scores = evaluate(outputs, shown, sdr, worker.device, worker.reporter.progress)
     for trial, metrics in wanted:
@@ -128,31 +132,40 @@ def score(wanted: Sequence[tuple[Trial, Sequence[Metric]]], worker: Worker) -> N
             write_json(store.score(trial.score_key(metric)), asdict(found))
 
 
+def _output(trial: Trial, sdr: Clip, reference: Clip | None, worker: Worker) -> Clip:
+    if trial.outputs:
+        return _made_elsewhere(trial)
+    if trial.method.card.stored:
+        return open_prediction(worker.store.prediction(trial.key), sdr)
+    return trial.method.load()(sdr, job=Job(trial.seed, worker.device), reference=reference)
+
+
+def _made_elsewhere(trial: Trial) -> Clip:
+    declared = Declared.parse(trial.method.parameters, f"method {trial.method.name}")
+    return open_outputs(trial.outputs, trial.method.name, declared, trial.take.scene.frames)
+
+
+def _require_candelas(trial: Trial, output: Clip, sdr: Clip) -> None:
+    """Where nothing is aligned, relative light would get a score that looks like any other bad one."""
+    protocol = trial.take.protocol
+    if protocol.absolute and not trial.method.card.scale and not output.absolute:
+        probes = Probes(sdr, None, protocol.display)
+        white = protocol.display.white / probes.gain(output.read(index) for index in probes.indices)
+        if white < DIMMEST_WHITE and any(mask.any() for mask in probes.masks):
+            raise BadOutput(
+                f"it shows the input's white at {white:.2g} cd/m², so it is not in cd/m², as protocol "
+                f'{protocol.name} needs. Scale it, or give it a card with scale = "input".'
+            )
+
+
 def _reference(take: Take, store: Store) -> Clip | None:
     folder = store.input(take.key)
     whites = cast(dict[str, Any], read_record(folder))["whites"]
     if whites is None:
         return None
     if take.scene.files:
-        scene = frame_scene(open_scene(take.scene), take.protocol.camera.square, Mended())
+        camera = take.protocol.camera
+        scene = frame_scene(open_scene(take.scene), camera.square if camera else None, Mended())
     else:
         scene = open_arrays(folder, "scene")
     return exposed(scene, whites).remembering()
-
-
-def _checked(output: Iterable[Any], sdr: Clip) -> Iterator[np.ndarray]:
-    count = 0
-    for count, given in enumerate(output, 1):
-        frame = np.asarray(given.detach().cpu() if isinstance(given, torch.Tensor) else given)
-        if count > len(sdr):
-            raise BadOutput(f"it gave more than the {len(sdr)} frames of its input")
-        if frame.shape != (sdr.height, sdr.width, 3):
-            raise BadOutput(f"frame {count - 1} has shape {frame.shape}, not {(sdr.height, sdr.width, 3)}")
-        if frame.dtype.kind != "f":
-            raise BadOutput(f"frame {count - 1} holds {frame.dtype}, not floating-point linear light")
-        frame = frame.astype(np.float32, copy=False)
-        if not np.isfinite(frame).all():
-            raise BadOutput(f"frame {count - 1} has NaN or infinite values")
-        yield frame
-    if count < len(sdr):
-        raise BadOutput(f"it gave {count} frames for the {len(sdr)} of its input")

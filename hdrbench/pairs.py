@@ -3,25 +3,26 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hdrbench.camera import capture, meter
 from hdrbench.clip import Clip
-from hdrbench.display import Probes, matched_to_input, probe_indices
-from hdrbench.encoding import DEFAULT_FPS, Transfer
+from hdrbench.display import Probes, Shown, matched_to_input, probe_indices
+from hdrbench.encoding import DEFAULT_FPS, Curve, Gamut, Transfer
 from hdrbench.errors import InputError
-from hdrbench.evaluation import Shown, evaluate
+from hdrbench.evaluation import evaluate
 from hdrbench.framing import Mended, frame_scene
 from hdrbench.io import open_clip
 from hdrbench.metrics import Metric, find_metrics
 from hdrbench.progress import bar, say
-from hdrbench.protocol import PROTOCOLS
+from hdrbench.protocol import Camera, Display
 from hdrbench.tensors import pick_device
 
 MAX_DRIFT_STOPS = 0.5
-CAMERA, DISPLAY = PROTOCOLS["default"].camera, PROTOCOLS["default"].display
+CAMERA, DISPLAY = Camera(), Display()
 
 Source = str | PathLike[str] | Clip
 
@@ -34,13 +35,17 @@ def score(
     metrics: str | Iterable[str] = (),
     absolute: bool = False,
     transfer: Transfer | None = None,
+    primaries: Gamut | None = None,
+    input_transfer: Curve | None = None,
     fps: float | None = None,
+    view: str | None = None,
     device: str = "auto",
 ) -> pd.DataFrame:
     """Do what `hdrbench score` does, and return one row a metric: its name and its value."""
-    output = _open(test, transfer, fps).require_hdr()
-    truth = None if reference is None else _open(reference, transfer, fps).require_hdr()
-    sdr = None if input is None else _open(input, None, fps).require_sdr()
+    declared = {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    output = _open(test, **declared).require_hdr()
+    truth = None if reference is None else _open(reference, **declared).require_hdr()
+    sdr = None if input is None else _open(input, transfer=input_transfer, fps=fps).require_sdr()
     chosen = _applicable([metrics] if isinstance(metrics, str) else list(metrics), output, truth is not None)
     device = pick_device(device)
     rate = _pair([clip for clip in (sdr, truth, output) if clip])
@@ -65,8 +70,8 @@ def score(
     return pd.DataFrame({"metric": list(scores), "value": [found.value for found in scores.values()]})
 
 
-def _open(source: Source, transfer: Transfer | None, fps: float | None) -> Clip:
-    return source if isinstance(source, Clip) else open_clip(source, transfer=transfer, fps=fps)
+def _open(source: Source, **declared: Any) -> Clip:
+    return source if isinstance(source, Clip) else open_clip(source, **declared)
 
 
 def _applicable(names: list[str], test: Clip, referenced: bool) -> list[Metric]:
@@ -82,10 +87,8 @@ def _applicable(names: list[str], test: Clip, referenced: bool) -> list[Metric]:
 
 def _pair(clips: list[Clip]) -> float:
     """Check that the clips match frame for frame, and give the first frame rate that one states."""
-    sizes = [f"{clip.name} has {len(clip)} frame(s) of {clip.width}×{clip.height}" for clip in clips]
-    if len({clip.shape for clip in clips}) > 1:
-        raise InputError(f"size or length differs: {'; '.join(sizes)}")
     for clip in clips:
+        clip.require_shape_of(clips[0])
         for note in clip.notes:
             say(f"{clip.name}: {note}.")
     return next((clip.fps for clip in clips if clip.fps != DEFAULT_FPS), DEFAULT_FPS)
@@ -118,7 +121,4 @@ def _displayed(output: Clip, truth: Clip | None, probes: Probes, steady: bool) -
             f"{output.name}: its ratio to {truth.name} drifts by {drift:.1f} stops, so exposure cannot be "
             "told from flicker. Give the SDR input with --input, or use --absolute if both are in cd/m²."
         )
-    limits = DISPLAY.black, DISPLAY.peak
-    return Shown(output, probes.gain(output), limits), Shown(
-        truth, probes.display_gain, limits
-    ) if truth else None
+    return probes.aligned(output), probes.shown(truth) if truth else None

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from hdrbench.catalog import Method, source_files
 from hdrbench.datasets import Dataset, Scene
+from hdrbench.datasets.elsewhere import outputs_for
+from hdrbench.encoding import READERS_VERSION
 from hdrbench.errors import InputError
 from hdrbench.metrics import Metric
 from hdrbench.protocol import Protocol
 from hdrbench.settings import digest
 from hdrbench.store import Store
 
-READING_FIELDS = {"layout", "border", "transfer", "primaries", "fps"}
+READING_FIELDS = {"layout", "border", "transfer", "primaries", "fps", "view", "input_transfer"}
 RENDERER = "hdrbench.datasets.demo"
 
 
@@ -33,6 +35,7 @@ class Trial:
     method: Method
     seed: int
     key: str
+    outputs: tuple[Path, ...] = ()  # its files, if it was made elsewhere
 
     def __str__(self) -> str:
         return f"{self.method.label} on {self.take.scene.dataset}/{self.take.scene.name}"
@@ -47,27 +50,34 @@ def plan(
     def content(files: Sequence[Path]) -> list[str]:
         return list(store.hashes(files).values())
 
-    hashes = store.hashes(path for scene in dataset.scenes for path in scene.files)
+    hashes = store.hashes(path for scene in dataset.scenes for path in scene.files + scene.inputs)
     pinned = {download.file: download.sha256 for download in dataset.card.downloads}
     for path, found in hashes.items():
         if pinned.get(path.name, found) != found:
             raise InputError(f"{path}: its SHA-256 is not the one pinned for {dataset.name}. Fetch it again.")
-    reading = dataset.card.model_dump(include=READING_FIELDS)
+    reading = READERS_VERSION, dataset.card.model_dump(include=READING_FIELDS)
     renderer = content(source_files(RENDERER)) if dataset.card.layout == "rendered" else []
     recipes = [
         [
             m.card.entry.rpartition(":")[2],
-            content(source_files(m.module)),
+            [] if m.outputs else content(source_files(m.module)),
             m.parameters,
             m.card.sees_reference,
+            m.card.scale,
         ]
         for m in methods
     ]
+    elsewhere = {m.name: outputs_for(dataset, m.outputs) for m in methods if m.outputs}
+    hashes |= store.hashes(
+        path for scenes in elsewhere.values() for files in scenes.values() for path in files
+    )
 
     trials = []
     for scene in dataset.scenes:
-        source = [hashes[path] for path in scene.files] or [*renderer, scene.name]
-        take = Take(scene, protocol, digest(source, scene.frames, reading, protocol.camera.model_dump()))
+        source = [hashes[path] for path in scene.files + scene.inputs] or [*renderer, scene.name]
+        take = Take(scene, protocol, digest(source, scene.frames, reading, protocol.recording))
         for method, recipe in zip(methods, recipes, strict=True):
-            trials.append(Trial(take, method, seed, digest(take.key, recipe, seed)))
+            outputs = elsewhere[method.name][scene.name] if method.outputs else ()
+            key = digest(take.key, recipe, seed, [hashes[path] for path in outputs])
+            trials.append(Trial(take, method, seed, key, outputs))
     return trials

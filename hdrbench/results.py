@@ -40,8 +40,8 @@ class Results:
 
     def save(self, table: str) -> None:
         texts = {
-            "frames.csv": _csv(self.frames),
-            "scores.csv": _csv(self.scores),
+            "frames.csv": as_csv(self.frames, NAMES),
+            "scores.csv": as_csv(self.scores, NAMES),
             "table.md": table + "\n",
             "run.json": json.dumps({"format": FORMAT} | self.record, indent=1, default=str) + "\n",
         }
@@ -73,8 +73,8 @@ class Results:
         return open_prediction(store.prediction(keys[method]), sdr)
 
 
-def _csv(table: pd.DataFrame) -> str:
-    names = {name: table[name].astype(str).str.replace(FORMULA_START, r"'\1", regex=True) for name in NAMES}
+def as_csv(table: pd.DataFrame, texts: list[str]) -> str:
+    names = {name: table[name].astype(str).str.replace(FORMULA_START, r"'\1", regex=True) for name in texts}
     return table.assign(**names).to_csv(index=False, lineterminator="\n")
 
 

@@ -2,11 +2,11 @@
 
 import math
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +14,25 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from hdrbench import __version__
-from hdrbench.catalog import Method, find_dataset, find_methods
+from hdrbench.catalog import Method, find_dataset, find_methods, require_scenes
 from hdrbench.datasets import Dataset
-from hdrbench.datasets.listing import matches
+from hdrbench.datasets.elsewhere import RELEASED, released_specs
+from hdrbench.encoding import Declared, Gamut, Transfer
 from hdrbench.errors import InputError, JobsFailed
-from hdrbench.metrics import Metric, find_metrics
+from hdrbench.metrics import METRICS, Metric, find_metrics
 from hdrbench.plan import Trial, plan
 from hdrbench.progress import say
-from hdrbench.protocol import find_protocol
+from hdrbench.protocol import PARTS, find_protocol
 from hdrbench.results import NAMES, Results
-from hdrbench.settings import Settings
+from hdrbench.settings import Names, listed
 from hdrbench.store import Store, read_json, read_record
 from hdrbench.table import describe_failure, tables
 
 DEFAULT_METHODS = ("boost", "oracle")
 PACKAGES = ("av", "numpy", "OpenEXR", "pandas", "pillow", "scipy", "torch")
 
-Names = str | PathLike[str] | Iterable[str | PathLike[str]]
 
-
-class Request(Settings):
+class Request(Declared):
     """What the user asked for."""
 
     methods: list[str]
@@ -61,6 +60,10 @@ def run(
     frames: int | None = None,
     scenes: Names = (),
     overrides: Mapping[str, Any] | None = None,
+    transfer: Transfer | None = None,
+    primaries: Gamut | None = None,
+    fps: float | None = None,
+    view: str | None = None,
     seed: int = 0,
     device: str = "auto",
     jobs: int | None = None,
@@ -70,10 +73,8 @@ def run(
     A failed job raises `JobsFailed` once the other results are saved, so that no mean can hide it.
     """
     lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
-    values: dict[str, Any] = {
-        key: [fspath(name) for name in ([names] if isinstance(names, str | PathLike) else names)]
-        for key, names in lists.items()
-    }
+    values: dict[str, Any] = {key: listed(names) for key, names in lists.items()}
+    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "overrides": overrides or {}}
     results = benchmark(Request.parse(values | {"seed": seed, "device": device, "jobs": jobs}, "run"))
     if results.failures:
@@ -82,10 +83,19 @@ def run(
 
 
 def benchmark(request: Request) -> Results:
-    methods = find_methods(request.methods or DEFAULT_METHODS, request.overrides)
-    metrics = find_metrics(request.metrics)
+    ahead = [spec for spec in request.methods if spec.partition(":")[0] != RELEASED]
+    named = {method.name for method in find_methods(ahead, {})}  # a typo shows before any download
+    of_protocol = {k: v for k, v in request.overrides.items() if k.partition(".")[0] in set(PARTS) - named}
+    find_metrics(request.metrics)
     chosen = request.protocol and find_protocol(request.protocol)
     datasets = _datasets(request)
+    protocols = [(chosen or find_protocol(d.card.own_protocol)).changed(of_protocol) for d in datasets]
+    datasets = [dataset.under(protocol) for dataset, protocol in zip(datasets, protocols, strict=True)]
+    specs = [spec for given in request.methods or DEFAULT_METHODS for spec in released_specs(given, datasets)]
+    methods = find_methods(
+        ["linear", *specs], {k: v for k, v in request.overrides.items() if k not in of_protocol}
+    )
+    metrics = find_metrics(request.metrics or [*METRICS, *(name for p in protocols for name in p.corrected)])
     out = (request.out or Path("runs") / "+".join(dataset.name for dataset in datasets)).expanduser()
     for dataset in datasets:
         if dataset.root and out.resolve().is_relative_to(dataset.root):
@@ -93,8 +103,10 @@ def benchmark(request: Request) -> Results:
     store = Store.claim(out.absolute())
 
     trials = []
-    for dataset in datasets:
-        trials += plan(dataset, chosen or find_protocol(dataset.card.protocol), methods, request.seed, store)
+    for dataset, protocol in zip(datasets, protocols, strict=True):
+        # Scenes of two datasets may share a name, so their outputs need a folder each.
+        apart = [replace(m, outputs=m.outputs / dataset.name) if m.outputs else m for m in methods]
+        trials += plan(dataset, protocol, apart if len(datasets) > 1 else methods, request.seed, store)
     lacking = [(t, [m for m in metrics if not read_json(store.score(t.score_key(m)))]) for t in trials]
     wanted = [(trial, missing) for trial, missing in lacking if missing]
     if len(wanted) < len(trials):
@@ -120,14 +132,12 @@ def _datasets(request: Request) -> list[Dataset]:
     specs = list(dict.fromkeys(request.datasets or ["demo"]))
     if request.root and len(specs) > 1:
         raise InputError("--root names the folder of one dataset. For several, set HDRBENCH_DATA.")
-    datasets = [find_dataset(spec, request.root, request.scenes, request.frames) for spec in specs]
+    declared = Declared(**request.model_dump(include=set(Declared.model_fields)))
+    datasets = [find_dataset(spec, request.root, request.scenes, request.frames, declared) for spec in specs]
     names = [dataset.name for dataset in datasets]
     if len(set(names)) < len(names):
         raise InputError(f"two of the datasets {', '.join(specs)} have the same name")
-    found = [scene.name for dataset in datasets for scene in dataset.scenes]
-    for pattern in request.scenes:
-        if not any(matches(name, [pattern]) for name in found):
-            raise InputError(f"--scene {pattern} matches no scene of {', '.join(names)}")
+    require_scenes(datasets, request.scenes)
     return datasets
 
 
@@ -180,14 +190,17 @@ def _record(
             }
         predicted = read_record(store.prediction(trial.key)) or {}
         job: dict[str, Any] = {"dataset": scene.dataset, "scene": scene.name, "method": trial.method.label}
-        job |= {"prediction": trial.key if predicted else None, "failure": failures.get(trial.key)}
+        job |= {"prediction": trial.key if predicted and not trial.outputs else None}
+        job |= {"failure": failures.get(trial.key), "notes": predicted.get("notes", [])}
         jobs.append(job | {key: predicted.get(key) for key in ("seconds", "device", "threads")})
     return {
         "settings": request.model_dump(),
         "versions": {"hdrbench": __version__, "python": platform.python_version()}
         | {package: version(package) for package in PACKAGES},
         "platform": platform.platform(),
-        "methods": {m.label: m.card.model_dump() | {"parameters": m.parameters} for m in methods},
+        "methods": {
+            m.label: m.card.model_dump() | {"parameters": m.parameters, "outputs": m.outputs} for m in methods
+        },
         "metrics": {metric.name: asdict(metric) for metric in metrics},
         "datasets": about,
         "jobs": jobs,

@@ -2,12 +2,24 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from hdrbench.errors import InputError, unknown
+
+Names = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+
+def listed(names: Names) -> list[str]:
+    return [fspath(name) for name in ([names] if isinstance(names, str | PathLike) else names)]
+
+
+def optional(default: Any = None, **constraints: Any) -> Any:
+    """A field that is not dumped at its default, so that adding it changes no hash that does not use it."""
+    return Field(default, exclude_if=lambda value: value == default, **constraints)
 
 
 def digest(*values: Any) -> str:
@@ -30,7 +42,7 @@ class Settings(BaseModel):
 
 
 def _fault(error: Mapping[str, Any]) -> str:
-    key = ".".join(map(str, error["loc"]))
-    return (
-        f"{key} is missing" if error["type"] == "missing" else f"{key} = {error['input']!r}: {error['msg']}"
-    )
+    key, message = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
+    if error["type"] == "missing":
+        return f"{key} is missing"
+    return f"{key} = {error['input']!r}: {message}" if key else message

@@ -68,7 +68,7 @@ def _table(results: Results, name: str, width: float) -> str:
         notes.append("No statistics: they need two ranked methods.")
     tests = [column.test for column in columns if column.test]
 
-    title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {protocol['name']}"
+    title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {_text(protocol['name'])}"
     grid = [["method", *map(_text, order)]]
     grid += [
         [c.metric + ARROWS[c.better], *("failed" if m in failed else c.cells.get(m, "–") for m in order)]
@@ -127,8 +127,12 @@ def _run_notes(results: Results, name: str) -> Iterator[str]:
     for label, card in results.record["methods"].items():
         if card["sees_reference"]:
             yield f"{label} sees the reference, so it is not ranked."
+        if card.get("outputs"):
+            yield f"{label} was made elsewhere, and is taken to come from these inputs."
         if name in card["trained_on"]:
             yield f"{label} was trained or tuned on {name}."
+    jobs = [job for job in results.record["jobs"] if job["dataset"] == name]
+    yield from dict.fromkeys(f"{job['method']}: {note}." for job in jobs for note in job.get("notes", []))
     yield from (describe_failure(job) for job in results.failures if job["dataset"] == name)
 
 

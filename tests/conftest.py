@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,14 +15,30 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def unavailable(reason):
+    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """Real pictures and reference numbers, which are not part of the repository."""
     folder = os.environ.get("HDRBENCH_TEST_FILES")
     if folder and Path(folder).is_dir():
         return Path(folder).resolve()
-    reason = "HDRBENCH_TEST_FILES does not name the folder of reference files"
-    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+    return unavailable("HDRBENCH_TEST_FILES does not name the folder of reference files")
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    """The system's FFmpeg, which is independent of the one in PyAV. Gives what it prints."""
+    if not shutil.which("ffmpeg"):
+        unavailable("ffmpeg is not installed")
+
+    def run(line, program="ffmpeg -y"):
+        command = [*program.split(), "-v", "error", *line.split()]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL).stdout
+
+    return run
 
 
 @pytest.fixture(autouse=True)

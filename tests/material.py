@@ -1,7 +1,13 @@
 """Pictures and files that the tests make for themselves."""
 
+import struct
+import zlib
+from pathlib import Path
+
 import av
+import imagecodecs
 import numpy as np
+from PIL import Image
 
 from hdrbench.io import write_exr
 
@@ -41,3 +47,38 @@ def write_video(path, planes, pixel_format, codec="ffv1", options=None, **tags):
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def sdr_codes(light):
+    return (light.clip(0, 1) ** (1 / 2.2) * 255).round().astype(np.uint8)
+
+
+def write_pngs(folder, frames, first=0):
+    Path(folder).mkdir(parents=True)
+    for number, codes in enumerate(frames, first):
+        Image.fromarray(codes).save(f"{folder}/f{number}.png")
+    return folder
+
+
+def write_tagged_png(path, codes, **chunks):
+    """Of 8 or 16 bits, with chunks after its header."""
+    data = imagecodecs.png_encode(np.ascontiguousarray(codes))
+    bodies = [name.encode() + content for name, content in chunks.items()]
+    extra = b"".join(struct.pack(">I", len(b) - 4) + b + struct.pack(">I", zlib.crc32(b)) for b in bodies)
+    Path(path).write_bytes(data[:33] + extra + data[33:])
+    return path
+
+
+def write_pfm(path, picture, order="<", newline="\n"):
+    header = f"{'PF' if picture.ndim == 3 else 'Pf'}\n{picture.shape[1]} {len(picture)}\n"
+    header += "-1.0\n" if order == "<" else "1.0\n"
+    Path(path).write_bytes(
+        header.replace("\n", newline).encode() + picture[::-1].astype(f"{order}f4").tobytes()
+    )
+    return path
+
+
+def numbered_video(path, options=None):
+    grey = np.full((16, 16), 128)
+    planes = [[np.full((32, 32), 20 + 5 * index), grey, grey] for index in range(40)]
+    return write_video(path, planes, "yuv420p", "libx264", options or {"g": "8", "bf": "2", "crf": "5"})

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import stu_tree
+import tifffile
 from material import lamp_video, write_frames
 from PIL import Image
 
@@ -83,7 +84,7 @@ def test_the_headline_command_on_real_pictures_in_stus_layout(shared, tmp_path, 
 def test_any_folder_is_a_dataset(scenes):
     write_exr(scenes / "still.exr", lamp_video()[0])
     Image.new("RGB", (4, 4)).save(scenes / "photo.JPG")
-    (scenes / "scan.tiff").touch()
+    (scenes / "scan.psd").touch()
     (scenes / "Thumbs.db").touch()
     dataset = find(scenes)
     assert {scene.name: len(scene.files) for scene in dataset.scenes} == {
@@ -93,7 +94,7 @@ def test_any_folder_is_a_dataset(scenes):
         "still": 1,
         "photo": 1,
     }
-    assert dataset.notes[0].endswith(": scan.tiff.")
+    assert dataset.notes[0].endswith(": scan.psd.")
     write_exr(scenes / "one.exr", lamp_video()[0])
     with pytest.raises(InputError, match="both be the scene 'one'"):
         find(scenes)
@@ -111,6 +112,9 @@ def test_a_card_as_windows_saves_it(tmp_path):
     [
         ("bordr = 1", "Did you mean 'border'"),
         ("border = -1", "border"),
+        ("layout = 'paired'", "needs `references`"),
+        ("inputs = 'sdr'", "`inputs` needs layout"),
+        ("[[downloads]]\nfiel = 'a'", "fiel"),
         ("border = ", "line 1"),
         ("primaries = 'x'", "rec2020"),
     ],
@@ -123,7 +127,7 @@ def test_a_wrong_card_names_its_key(text, words):
 
 def test_built_in_downloads_are_pinned_as_in_the_manifest(shared):
     manifest = pd.read_csv(shared / "data/MANIFEST.csv", index_col="path")
-    for name in ("polyhaven", "polyhaven-train", "phone-hdr"):
+    for name in ("polyhaven", "polyhaven-train", "phone-hdr", "openexr-stills"):
         downloads = DatasetCard.load(DatasetCard.built_in()[name]).downloads
         expected = manifest[manifest.index.str.startswith(f"{name}/")]
         assert [(f"{name}/{d.file}", d.url, d.sha256) for d in downloads] == list(
@@ -180,3 +184,58 @@ def test_a_pan_looks_where_it_should(tmp_path):
     centres = [clip[index][127:129, 127:129, :2].mean((0, 1)) for index in (0, 47)]
     np.testing.assert_allclose(centres, [[90, 100], [270, 100]], atol=0.01)
     assert clip[0][0, 127:129, 1].mean() == pytest.approx(100 + np.degrees(np.arctan(255 / 256)), abs=0.01)
+
+
+@pytest.mark.parametrize("written", [r'"new\table"', r'"new\\table"', r'"new\table\"', r'"\u006eew/table"'])
+def test_windows_paths_in_double_quotes(tmp_path, written):
+    write_frames(tmp_path / "new/table/lamp", lamp_video())
+    Path("mine.toml").write_text(f"root = {written}  # as pasted\n")
+    assert [scene.name for scene in find("mine.toml").scenes] == ["lamp"]
+
+
+@pytest.mark.parametrize("name", ["ubc", "cost", "liu", "sihdr", "sihdr-clip97", "hdrtv1k", "stu-graded"])
+def test_missing_datasets_say_where_to_get_them(tmp_path, cli, name):
+    outcome = cli("run", "--dataset", name)
+    assert outcome.status == 2
+    assert "http" in outcome.err
+    assert str(tmp_path / "data" / name.removesuffix("-clip97")) in outcome.err
+
+
+@pytest.mark.parametrize("name", ["ubc", "cost", "liu"])
+def test_sequences_of_unknown_names_are_found_at_any_depth(tmp_path, name):
+    for folder in ("unpacked/bridge/exr", "unpacked/river/exr", "hallway"):
+        write_frames(tmp_path / "data" / name / folder, lamp_video(), first=17)
+    Image.new("RGB", (4, 4)).save(tmp_path / "data" / name / "hallway/preview.jpg")
+    dataset = find(name)
+    found = {scene.name: len(open_scene(scene)) for scene in dataset.scenes}
+    assert found == {"hallway": 6, "unpacked-bridge-exr": 6, "unpacked-river-exr": 6}
+    assert "--primaries" in dataset.notes[0]
+
+
+def test_stated_primaries_change_the_scores(scenes):
+    plain, wide = (
+        hdrbench.run("linear", scenes, "pu21_psnr", primaries=p, jobs=1) for p in (None, "rec2020")
+    )
+    assert (plain.value != wide.value).all()
+    assert "--primaries rec2020" in Path("runs/scenes/table.md").read_text("utf-8")
+
+
+def test_graded_stu_is_pq_in_rec2020(tmp_path):
+    folder = tmp_path / "data/stu-graded/HdM-HDR-2014_Color-Graded-for-HDR/bistro_01"
+    folder.mkdir(parents=True)
+    for number in (94903, 94904):
+        tifffile.imwrite(folder / f"bistro_{number:06d}.tif", np.full((4, 6, 3), 59150, np.uint16))
+    clip = open_scene(find("stu-graded").scenes[0])
+    assert clip.shape == (2, 4, 6)
+    np.testing.assert_allclose(clip[1], 4000, rtol=1e-3)
+
+
+def test_the_real_stills_and_the_real_sdr_clip(shared, monkeypatch):
+    monkeypatch.setenv("HDRBENCH_DATA", str(shared / "data"))
+    scores = hdrbench.run(
+        "oracle", ["openexr-stills", "sdr"], ["pu21_psnr", "pu21_pique"], frames=2, jobs=1
+    ).dropna()
+    assert (scores.query("method == 'oracle' and metric == 'pu21_psnr'").value > 45).sum() == 6
+    assert scores.query("dataset == 'sdr'")[["method", "metric"]].to_numpy().tolist() == [
+        ["linear", "pu21_pique"]
+    ]

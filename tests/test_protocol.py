@@ -1,3 +1,4 @@
+import colour
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +9,10 @@ from material import lamp_video, write_frames
 
 import hdrbench
 from hdrbench import Clip, InputError
-from hdrbench.camera import capture, meter, well_exposed
+from hdrbench.camera import capture, clipped, meter, well_exposed
 from hdrbench.framing import Mended, area_average, frame_scene
-from hdrbench.protocol import Camera
+from hdrbench.io.h264 import through_h264
+from hdrbench.protocol import PROTOCOLS, Camera
 
 
 def whites(video):
@@ -83,3 +85,76 @@ def test_controls_match_an_independent_implementation(shared, tmp_path):
     assert list(found.index) == list(expected.index)
     np.testing.assert_allclose(found[metrics[:2]], expected[metrics[:2]], atol=0.05)
     np.testing.assert_allclose(found.flicker, expected.flicker, rtol=0.01)
+
+
+def test_released_protocols_keep_their_hashes():
+    assert [PROTOCOLS[name].hash for name in ("default", "banterle2024")] == ["1e7e26f1dbad", "c8d69f45cb07"]
+    assert PROTOCOLS["default"].changed({"camera.shot_noise": 0}) == PROTOCOLS["default"]
+    assert len({protocol.hash for protocol in PROTOCOLS.values()}) == len(PROTOCOLS)
+
+
+@given(st.floats(0.01, 0.6))
+def test_the_clipped_share_is_met(share):
+    frame, camera = (
+        np.random.default_rng(0).lognormal(0, 2, (60, 60, 3)).astype(np.float32),
+        Camera(clipped=share),
+    )
+    ((_, white),) = meter([frame], camera)
+    assert clipped(capture(frame, white, camera)).mean() == pytest.approx(share, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("response", "formula"),
+    [
+        ("sigmoid", lambda x: 1.6 * x**0.9 / (x**0.9 + 0.6)),
+        ((1.2, 0.3), lambda x: 1.3 * x**1.2 / (x**1.2 + 0.3)),
+        ("srgb", colour.models.eotf_inverse_sRGB),
+    ],
+)
+def test_response_curves(response, formula):
+    light = np.linspace(0, 2, 3000, dtype=np.float32).reshape(1, -1, 3)
+    codes = capture(light, 1, Camera(response=response))
+    np.testing.assert_allclose(codes, 255 * formula(light.clip(max=1)), atol=0.501)
+
+
+@pytest.mark.parametrize("level", [0.2, 0.6])
+def test_noise_has_its_variance_and_repeats(level):
+    frame, camera = np.full((200, 300, 3), 5 * level, np.float32), Camera(shot_noise=2e-3, read_noise=4e-4)
+    first = capture(frame, 5, camera, 0)
+    light = (first / 255) ** 2.2
+    assert (light.mean(), light.var()) == pytest.approx((level, 2e-3 * level + 4e-4), rel=0.02)
+    np.testing.assert_array_equal(capture(frame, 5, camera, 0), first)
+    assert abs(np.corrcoef(capture(frame, 5, camera, 1).ravel(), first.ravel())[0, 1]) < 0.02
+
+
+def test_h264_harms_more_as_crf_rises_and_keeps_size_order_and_colour():
+    y, x = np.mgrid[:37, :53]
+    frames = [
+        np.uint8(np.stack([120 + 90 * np.sin((x + 3 * t) / 6), 2 * y + 20, 0 * x + 40], -1)) for t in range(9)
+    ]
+    back = [np.array(list(through_h264(frames, Clip.of(frames), crf)), float) for crf in (0, 23, 45)]
+    errors = [abs(codes - frames).mean() for codes in back]
+    assert errors == sorted(errors)
+    assert errors[0] < 1 < 3 < errors[2]
+
+
+def test_camera_parameters_show_in_the_table_and_are_never_served_stale(scenes, cli):
+    plain = cli("run", "--dataset", scenes, "--out", "out")
+    first = pd.read_csv("out/scores.csv").query("metric == 'pu21_psnr'").value
+    noisy = cli("run", "--dataset", scenes, "--out", "out", "--set", "camera.h264_crf=30")
+    assert "default (1e7e26f1dbad)" in plain.out
+    assert "default(camera.h264_crf=30)" in noisy.out
+    assert "1e7e26f1dbad" not in noisy.out
+    assert (pd.read_csv("out/scores.csv").query("metric == 'pu21_psnr'").value < first).all()
+
+
+def test_hanji2022_hides_its_curve_and_corrects_for_it(tmp_path):
+    write_frames(tmp_path / "stills", lamp_video(frames=3, height=60, width=80))
+    means = (
+        hdrbench.run("oracle", "stills", protocol="hanji2022", jobs=1)
+        .groupby(["method", "metric"])
+        .value.mean()
+    )
+    scene = hdrbench.Results.load("runs/stills").record["datasets"]["stills"]["scenes"]["f0"]
+    assert (scene["curve"], scene["clipped"]) == ("gamma2.2", pytest.approx(0.05, abs=0.005))
+    assert means["oracle", "pu21_psnr_crf"] > means["oracle", "pu21_psnr"] + 3

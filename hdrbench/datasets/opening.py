@@ -1,11 +1,17 @@
 """From a scene's files to its frames."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from hdrbench.clip import Clip
 from hdrbench.datasets import Scene
 from hdrbench.datasets.demo import render_clip
 from hdrbench.datasets.pans import pan
+from hdrbench.encoding import Declared
+from hdrbench.errors import InputError
 from hdrbench.framing import trim_border
 from hdrbench.io import open_files
+from hdrbench.io.signal import STATE_IT
 
 
 def open_scene(scene: Scene) -> Clip:
@@ -14,3 +20,17 @@ def open_scene(scene: Scene) -> Clip:
         return render_clip(scene.name).head(scene.frames)
     clip = trim_border(open_files(scene.files, scene.card), scene.card.border)
     return (pan(clip) if scene.card.layout == "pans" else clip).head(scene.frames)
+
+
+def open_input(scene: Scene) -> Clip:
+    """The input that came with a scene."""
+    clip = open_files(scene.inputs, Declared(transfer=scene.card.input_transfer, fps=scene.card.fps))
+    return trim_border(clip.require_sdr(), scene.card.border).head(scene.frames)
+
+
+def open_outputs(files: Sequence[Path], label: str, declared: Declared, frames: int | None) -> Clip:
+    """A scene's output that was made elsewhere."""
+    try:
+        return open_files(files, declared).require_hdr().head(frames)
+    except InputError as error:
+        raise InputError(str(error).replace(STATE_IT, f"State it with --set {label}.transfer=pq.")) from error

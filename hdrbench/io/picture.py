@@ -21,7 +21,7 @@ from hdrbench.io.limits import check_size
 from hdrbench.io.orientation import Orientation
 from hdrbench.io.signal import STATE_IT, TRANSFERS, UNSPECIFIED, Signal
 
-FAILURES = (OSError, SyntaxError, ValueError, av.FFmpegError, *icc.FAILURES)
+FAILURES = (OSError, SyntaxError, ValueError, RuntimeError, av.FFmpegError, *icc.FAILURES)
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 PNG_DEPTH_BYTE = 24
 CICP_CHUNK = re.compile(rb"\x00\x00\x00\x04cICP(....)", re.DOTALL)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hdrbench.clip import Clip
 
+DEFAULT_METHOD = "zeroshot"  # of `expand`
+
 Expand = Callable[..., Iterable[Any]]
 
 

@@ -1,15 +1,17 @@
 """The metrics, as data. Each is also a function of arrays or tensors in cd/m²."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 from hdrbench.encoding import DEFAULT_FPS
-from hdrbench.errors import unknown
+from hdrbench.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from hdrbench.metrics.meter import Footage, Meter
+
+CRF = "_crf"
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,18 @@ class Metric:
     min_frames: int = 1
     version: int = 1  # raise it with any change of value, so that stored scores are made again
 
+    @property
+    def crf(self) -> "Metric":
+        """The same, once the test picture's tone and colour have been fitted to the reference's."""
+        if not self.needs_reference:
+            raise InputError(f"{self.name} has no {CRF} variant: the correction needs a reference")
+        return replace(self, name=self.name + CRF, citation=f"{self.citation}; Hanji et al. 2022")
+
     def start(self, footage: "Footage") -> "Meter":
+        from hdrbench.metrics.meter import Corrected
+
         factory: Callable[[Footage], Meter] = resolve_name(f"hdrbench.metrics.{self.entry}")
-        return factory(footage)
+        return Corrected(factory(footage)) if self.name.endswith(CRF) else factory(footage)
 
     def __call__(
         self, test: Any, reference: Any = None, *, clipped: Any = None, fps: float = DEFAULT_FPS
@@ -88,6 +99,6 @@ def find_metrics(names: Iterable[str]) -> list[Metric]:
     """The metrics named, each once; all of them if none is."""
     wanted = dict.fromkeys(names) or METRICS
     for name in wanted:
-        if name not in METRICS:
+        if name.removesuffix(CRF) not in METRICS:
             raise unknown("metric", name, METRICS)
-    return [METRICS[name] for name in wanted]
+    return [METRICS.get(name) or METRICS[name.removesuffix(CRF)].crf for name in wanted]

@@ -56,6 +56,19 @@ class FrameMean:
         return fmean(self.values)
 
 
+@dataclass
+class Corrected:
+    """The meter of a `_crf` variant."""
+
+    plain: Meter
+
+    def add(self, index: int, test: Picture, reference: Picture) -> float:
+        return self.plain.add(index, test.corrected_to(reference), reference)
+
+    def result(self) -> float:
+        return self.plain.result()
+
+
 def ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator else math.nan
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from torch import Tensor
 
 from hdrbench.colour import luminance, luminance_map
+from hdrbench.metrics import correction
 from hdrbench.tensors import in_strips, power, quantile
 
 PU21 = (0.353487901, 0.3734658629, 8.277049286e-5, 0.9062562627, 0.09150303166, 0.9099517204, 596.3148142)
@@ -26,10 +27,23 @@ class Picture:
     ) -> None:
         """`frame` times `gain` is in cd/m², on a display that shows what lies within `limits`."""
         self.frame, self.gain, self.limits = frame, gain, limits
+        self._corrected: Picture | None = None
 
     def shown(self, pixels: Tensor) -> Tensor:
         """Some pixels of `frame`, as the display emits them."""
         return (pixels * self.gain).clamp_(*self.limits)
+
+    def corrected_to(self, reference: "Picture") -> "Picture":
+        """With its tone and colour fitted to those of its one reference, on the same display."""
+        if self._corrected is None:
+            own = correction.tone_and_colour(self.frame, self.shown)
+            frame = correction.corrected(own, reference.tone_and_colour, self.frame.shape)
+            self._corrected = Picture(frame, limits=self.limits)
+        return self._corrected
+
+    @cached_property
+    def tone_and_colour(self) -> list[Tensor]:
+        return correction.tone_and_colour(self.frame, self.shown)
 
     @cached_property
     def pu_rgb(self) -> Tensor:

@@ -1,0 +1,99 @@
+"""Where the scenes of a dataset lie, by its card's layout. What is left out is added to `notes`."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from hdrbench.cards import DatasetCard
+from hdrbench.errors import InputError
+from hdrbench.files import OURS, entries, is_image, is_video
+
+SEARCH_DEPTH = 4  # folders from the root down to a sequence's frames
+
+
+def find_scenes(card: DatasetCard, root: Path, notes: list[str]) -> Mapping[str, Path | None]:
+    if card.layout == "rendered":
+        return dict.fromkeys(card.scenes)
+    if not root.exists():
+        return {}
+    if card.layout == "paired":
+        return scenes_in(locate(root, card.references), notes)
+    return _sequences(root, card, notes) if card.layout == "sequences" else scenes_in(root, notes)
+
+
+def scenes_in(root: Path | None, notes: list[str]) -> dict[str, Path]:
+    """Each subfolder of frames is a scene, and so is each video or image."""
+    found: dict[str, Path] = {}
+    others = []
+    for path in [] if root is None else entries(root) if root.is_dir() else [root]:
+        inside = entries(path) if path.is_dir() else [path]
+        if any(map(is_image, inside)) or (is_video(path) and not path.is_dir()):
+            name = path.name if path.is_dir() else path.stem
+            if name in found:
+                raise InputError(f"{path} and {found[name].name} would both be the scene '{name}'")
+            found[name] = path
+            others += [f"{name}/{p.name}" for p in inside if p != path and (p.is_dir() or is_video(p))]
+        elif path.name not in OURS:
+            others.append(path.name)
+    if others:
+        notes.append(f"Left out, as neither a picture, a video nor a folder of frames: {', '.join(others)}.")
+    return found
+
+
+def _folders(folder: Path, depth: int) -> Iterator[Path]:
+    """`folder`, and those up to `depth` below it."""
+    if folder.is_dir():
+        yield folder
+        for path in entries(folder) if depth else ():
+            yield from _folders(path, depth - 1)
+
+
+def locate_all(root: Path, pattern: str) -> list[Path]:
+    """The folders that match, at `root` or below it: archives unpack into folders of their own."""
+    for depth in range(SEARCH_DEPTH):
+        found = [
+            path for base in _folders(root, depth) for path in sorted(base.glob(pattern)) if path.is_dir()
+        ]
+        if found:
+            return found
+    return []
+
+
+def locate(root: Path, pattern: str) -> Path | None:
+    found = locate_all(root, pattern) if pattern else []
+    if len(found) > 1:
+        raise InputError(f"{pattern} is there twice: {found[0]} and {found[1]}. Point --root at one copy.")
+    return found[0] if found else None
+
+
+def frames_in(folder: Path, card: DatasetCard) -> list[Path]:
+    return [path for path in entries(folder) if path.suffix.lower() in card.suffixes]
+
+
+def _sequences(root: Path, card: DatasetCard, notes: list[str]) -> dict[str, Path]:
+    """The folders of frames, wherever below `root` a copy of the dataset has put them."""
+    folders = [folder for folder in _folders(root, SEARCH_DEPTH) if frames_in(folder, card)]
+    counts = Counter(folder.name for folder in folders)
+    if repeats := [name for name in counts if name in card.duplicates]:
+        notes.append(f"Left out, as repeats of other sequences: {', '.join(repeats)}.")
+    folders = [folder for folder in folders if folder.name not in repeats]
+    if not card.sequences:
+        return _named_apart(root, folders, counts)
+    for name in card.sequences:
+        if counts[name] > 1:
+            copies = " and ".join(str(folder) for folder in folders if folder.name == name)
+            raise InputError(f"{name} is there twice: {copies}. Point --root at one copy.")
+    by_name = {folder.name: folder for folder in folders}
+    if strangers := [name for name in by_name if name not in card.sequences]:
+        notes.append(f"Left out, as not among the dataset's sequences: {', '.join(strangers)}.")
+    return {name: by_name[name] for name in card.sequences if name in by_name}
+
+
+def _named_apart(root: Path, folders: list[Path], counts: Counter[str]) -> dict[str, Path]:
+    """Folders that share a name, as in bridge/exr and river/exr, are named by their paths."""
+    found: dict[str, Path] = {}
+    for folder in folders:
+        name = "-".join(folder.relative_to(root).parts) if counts[folder.name] > 1 else ""
+        if found.setdefault(name or folder.name, folder) != folder:
+            raise InputError(f"{folder} and {found[name or folder.name]} would have the same scene name")
+    return found

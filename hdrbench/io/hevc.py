@@ -1,0 +1,93 @@
+"""Light to 10-bit HEVC in Rec.2020, as HDR10 or HLG."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+from typing import Literal
+
+import av
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from hdrbench import colour
+from hdrbench.clip import Clip, Timing
+from hdrbench.io.light_levels import LightLevels
+from hdrbench.io.ycbcr import BT2020, LIMITED_RANGE, WEIGHTS, Coding, coded_size, frame_420
+from hdrbench.settings import Settings
+from hdrbench.tensors import in_threads
+
+CODING = Coding(WEIGHTS[BT2020], 10)
+TRANSFER_TAGS, REC2020_TAG = {"pq": 16, "hlg": 18}, 9
+Preset = Literal[
+    "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow"
+]
+
+
+class VideoFormat(Settings):
+    transfer: Literal["pq", "hlg"] = "pq"
+    peak: float | None = Field(None, ge=100, le=colour.PQ_PEAK)
+    crf: float = Field(18, ge=0, le=51)  # 0 is lossless
+    preset: Preset = "medium"
+
+    @property
+    def ceiling(self) -> float:
+        most = colour.PQ_PEAK if self.transfer == "pq" else colour.HLG_PEAK
+        return min(most, self.peak or most)
+
+
+def to_frame(light: np.ndarray, video: VideoFormat) -> tuple[av.VideoFrame, LightLevels]:
+    """From linear Rec.709 in cd/m²."""
+    levels, sums = LightLevels(), []
+
+    def signal(strip: Tensor) -> Tensor:
+        wide = colour.to_rec2020(strip)
+        largest = colour.largest_channel(wide)
+        over = largest > video.ceiling * 1.0001
+        largest.clamp_(max=video.ceiling)
+        wide.clamp_(0, video.ceiling)
+        if video.transfer == "pq":
+            coded = colour.light_to_pq(wide)
+        else:
+            coded = colour.light_to_hlg(wide)
+            over |= colour.largest_channel(coded) > 1.0001
+        levels.include(LightLevels(float(largest.max()), 0, int(torch.count_nonzero(over))))
+        sums.append(float(largest.sum()))
+        return coded.clamp_(max=1)
+
+    frame = frame_420(light, signal, CODING)
+    levels.max_fall = sum(sums) / (frame.height * frame.width)
+    return frame, levels
+
+
+def exact_rate(fps: float) -> Fraction:
+    """23.976, 29.97 and 59.94 stand for a whole rate times 1000/1001."""
+    ntsc = Fraction(1000 * round(fps), 1001)
+    return ntsc if abs(ntsc / fps - 1) < 1e-4 else Fraction(fps).limit_denominator(10000)
+
+
+def write_hevc(
+    path: Path, frames: Iterable[np.ndarray], like: Clip, video: VideoFormat, aspect: Fraction
+) -> LightLevels:
+    """Write the pictures alone, to MP4. `like` gives their size and timing, and `aspect` a pixel's shape."""
+    rate, levels = exact_rate(like.fps), LightLevels()
+    timing = like.timing or Timing(1 / rate, range(len(like) + 1))
+    quality = "lossless=1" if video.crf == 0 else f"crf={video.crf}:hdr10-opt={int(video.transfer == 'pq')}"
+    quality += ":bframes=0" * (len(like) < 4)  # x265 would give so few frames no valid decoding times
+    options = {"preset": video.preset, "x265-params": f"log-level=none:info=0:chromaloc=0:{quality}"}
+    with av.open(str(path.absolute()), "w", "mp4") as container:
+        stream = container.add_stream("libx265", rate, options, time_base=timing.tick)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = coded_size(like.height, like.width)
+        encoder.pix_fmt, encoder.sample_aspect_ratio = "yuv420p10le", aspect
+        encoder.colorspace, encoder.color_range = BT2020, LIMITED_RANGE
+        encoder.color_trc, encoder.color_primaries = TRANSFER_TAGS[video.transfer], REC2020_TAG
+        converted = in_threads(lambda light: to_frame(light, video), frames)
+        for index, (frame, measured) in enumerate(converted):
+            levels.include(measured)
+            frame.time_base, frame.pts = timing.tick, timing.stamps[index]
+            frame.duration = timing.stamps[index + 1] - timing.stamps[index]
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return levels
