@@ -10,9 +10,8 @@ from torch import Tensor
 from hdrbench.clip import Clip
 from hdrbench.colour import encode, largest_channel, luminance, quantise
 from hdrbench.protocol import SIGMOID, Camera
-from hdrbench.tensors import as_tensor, in_strips, power, quantile
+from hdrbench.tensors import TINY, as_tensor, in_strips, power, quantile
 
-BLACK = 1e-30
 WELL_EXPOSED_CODES = (13, 242)  # 0.05 to 0.95 of the range
 
 
@@ -36,7 +35,7 @@ def meter(scene: Iterable[np.ndarray], camera: Camera) -> Iterator[tuple[np.ndar
     white = None
     for frame in scene:
         wanted = _wanted_white(as_tensor(frame), camera)
-        if wanted > BLACK:
+        if wanted > TINY:
             white = wanted if white is None else white + (wanted - white) / camera.inertia
         yield frame, white or 1.0
 
@@ -44,7 +43,7 @@ def meter(scene: Iterable[np.ndarray], camera: Camera) -> Iterator[tuple[np.ndar
 def _wanted_white(frame: Tensor, camera: Camera) -> float:
     if camera.clipped is not None:
         level = quantile(in_strips(largest_channel, frame), 1 - camera.clipped)
-        if level > BLACK:  # else too little of the frame is lit for that share to clip
+        if level > TINY:  # else too little of the frame is lit for that share to clip
             return level
     y = in_strips(luminance, frame)
     return max(camera.headroom * float(y.numpy().mean(dtype=np.float64)), quantile(y, camera.quantile))
@@ -59,7 +58,7 @@ def capture(frame: np.ndarray, white: float, camera: Camera, index: int = 0) -> 
         if camera.shot_noise or camera.read_noise:
             deviation = (camera.shot_noise * light.clamp_(max=1e30) + camera.read_noise).sqrt_()
             light.addcmul_(deviation, torch.from_numpy(random.standard_normal(light.shape, np.float32)))
-        return quantise(_respond(light.clamp_(0, 1), camera))
+        return quantise(_respond(light.clamp_(TINY, 1), camera))
 
     return in_strips(record, as_tensor(frame)).numpy()
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hdrbench.encoding import GAMUTS, Chromaticities, Curve
-from hdrbench.tensors import as_tensor, in_strips, power
+from hdrbench.tensors import TINY, as_tensor, in_strips, power
 
 GAMMAS = {"gamma2.2": 2.2, "bt1886": 2.4}
 PQ_PEAK, HLG_PEAK = 10000.0, 1000.0  # cd/m²
@@ -88,13 +88,13 @@ def hlg_to_scene(signal: Tensor) -> Tensor:
 
 def hlg_scene_to_light(scene: Tensor) -> Tensor:
     """The HLG OOTF of a 1000 cd/m² display: RGB in [0, 1] to cd/m²."""
-    return scene * power(transform(REC2020_LUMINANCE, scene), HLG_GAMMA - 1).mul_(HLG_PEAK)
+    return scene * power(transform(REC2020_LUMINANCE, scene).clamp_(min=TINY), HLG_GAMMA - 1).mul_(HLG_PEAK)
 
 
 def light_to_hlg(light: Tensor) -> Tensor:
     """Rec.2020 in cd/m² to the HLG signal for that display. It exceeds 1 where the display falls short."""
     a, b, c = HLG
-    y = transform(REC2020_LUMINANCE / HLG_PEAK, light).clamp_(min=1e-20)
+    y = transform(REC2020_LUMINANCE / HLG_PEAK, light).clamp_(min=TINY)
     scene = light * power(y, 1 / HLG_GAMMA - 1).mul_(12 / HLG_PEAK)
     # Each branch is held at the knee, where both are 0.5; this is quicker than choosing between them.
     return (scene.clamp(min=1) - b).log_().mul_(a).add_(scene.clamp(max=1).sqrt_(), alpha=0.5).add_(c - 0.5)

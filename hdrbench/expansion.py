@@ -30,7 +30,7 @@ from hdrbench.progress import bar, say
 from hdrbench.protocol import Display
 from hdrbench.settings import Settings, digest
 from hdrbench.store import replacing
-from hdrbench.tensors import as_tensor, in_strips, in_threads, pick_device
+from hdrbench.tensors import as_tensor, in_strips, in_threads, pick_device, threads
 
 BRIGHTEST = 1e37  # so that a gain cannot make a finite frame infinite
 VIDEO_KINDS = {".mp4": "mp4", ".mov": "mov"}
@@ -87,7 +87,8 @@ def expand(
     ]
     key = digest(stamps, clip.curve, primaries, chosen.parameters, seed)
     checkpoints = destination.with_name(f".{destination.name}.{key}") if files else None
-    with redirect_stdout(sys.stderr), torch.random.fork_rng(devices=[]):
+    cores = None if chosen.card.stored else 1  # a cheap method's threads would only get in the encoder's way
+    with redirect_stdout(sys.stderr), torch.random.fork_rng(devices=[]), threads(cores):
         frames, gain = _run(chosen, clip, Job(seed, pick_device(device), checkpoints, say=say), options.white)
         frames = _counted((_scaled(frame, gain) for frame in frames), len(clip))
         if suffix in VIDEO_KINDS:

@@ -105,11 +105,9 @@ def test_a_peak_clips_and_says_so(cli, probe):
 def test_sound_and_uneven_timestamps_survive(ffmpeg, probe, source, out):
     sound = (
         "-f lavfi -i sine=440:d=4 -f lavfi -i sine=880:d=4 -map 0 -map 1 -map 2 -metadata:s:a:1 language=ita"
+    )
     uneven = "-vf setpts=N*N/400/TB+N/25/TB -fps_mode passthrough"
-    )
-    ffmpeg(
-        f"-i {numbered_video('even.mp4')} {sound} {uneven} -c:a aac {source}"
-    )
+    ffmpeg(f"-i {numbered_video('even.mp4')} {sound} {uneven} -c:a aac {source}")
     hdrbench.expand(source, out, "linear", **QUICK)
 
     def times(path, kind):

@@ -16,7 +16,7 @@ from hdrbench.clip import Clip, Timing
 from hdrbench.io.light_levels import LightLevels
 from hdrbench.io.ycbcr import BT2020, LIMITED_RANGE, WEIGHTS, Coding, coded_size, frame_420
 from hdrbench.settings import Settings
-from hdrbench.tensors import in_threads
+from hdrbench.tensors import TINY, in_threads
 
 CODING = Coding(WEIGHTS[BT2020], 10)
 TRANSFER_TAGS, REC2020_TAG = {"pq": 16, "hlg": 18}, 9
@@ -46,7 +46,7 @@ def to_frame(light: np.ndarray, video: VideoFormat) -> tuple[av.VideoFrame, Ligh
         largest = colour.largest_channel(wide)
         over = largest > video.ceiling * 1.0001
         largest.clamp_(max=video.ceiling)
-        wide.clamp_(0, video.ceiling)
+        wide.clamp_(TINY, video.ceiling)
         if video.transfer == "pq":
             coded = colour.light_to_pq(wide)
         else:

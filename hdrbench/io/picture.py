@@ -26,8 +26,8 @@ FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 PNG_DEPTH_BYTE = 24
 CICP_CHUNK = re.compile(rb"\x00\x00\x00\x04cICP(....)", re.DOTALL)
 GAMMA_TAGS = {2.2: 4, 2.4: 1, 1.961: 1}  # FFmpeg writes the last for frames of BT.709 video
-# The quickest setting: a sixth of the time of zlib's default, for files that are a fifth larger.
-PNG_OPTIONS = {"compression_level": "1", "pred": "sub"}
+# A quarter of the time of zlib's default level, for files that are a tenth larger.
+PNG_OPTIONS = {"compression_level": "1", "pred": "paeth"}
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from torch import Tensor
 from hdrbench import colour
 from hdrbench.encoding import DEFAULT_CURVE, GAMUTS, Curve, Declared, Gamut, Transfer
 from hdrbench.errors import InputError
-from hdrbench.tensors import STRIP_SAMPLES, joined
+from hdrbench.tensors import STRIP_SAMPLES, TINY, joined
 
 UNSPECIFIED = 2
 UNTAGGED = (0, UNSPECIFIED, 3)  # the other two are reserved, and some encoders write them
@@ -105,7 +105,7 @@ class Signal:
         if self.transfer == "hlg":
             light = colour.hlg_scene_to_light(light)
         light = colour.to_rec709(light, GAMUTS[self.primaries])
-        return colour.quantise(colour.encode(light.clamp(min=0), self.curve)) if self.curve else light
+        return colour.quantise(colour.encode(light.clamp(min=TINY), self.curve)) if self.curve else light
 
 
 @cache
