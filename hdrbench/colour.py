@@ -1,5 +1,6 @@
 """Primaries and transfer functions. Pictures are tensors with RGB on the last axis."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -49,21 +50,14 @@ def to_rec709(rgb: Tensor, chromaticities: Chromaticities) -> Tensor:
     return rgb if matrix is None else transform(matrix, rgb)
 
 
-def to_rec2020(rgb: Tensor) -> Tensor:
-    """Linear Rec.709 to Rec.2020."""
-    return transform(_matrix_to_rec2020(), rgb)
-
-
-@cache
-def _matrix_to_rec2020() -> np.ndarray:
-    return np.linalg.solve(rgb_to_xyz(GAMUTS["rec2020"]), rgb_to_xyz(GAMUTS["rec709"]))
-
-
 @cache
 def _matrix_to_rec709(chromaticities: Chromaticities) -> np.ndarray | None:
-    if np.allclose(chromaticities, GAMUTS["rec709"], atol=1e-4):
-        return None
-    return np.linalg.solve(rgb_to_xyz(GAMUTS["rec709"]), rgb_to_xyz(chromaticities))
+    same = np.allclose(chromaticities, GAMUTS["rec709"], atol=1e-4)
+    return None if same else conversion(chromaticities, GAMUTS["rec709"])
+
+
+def conversion(source: Chromaticities, target: Chromaticities) -> np.ndarray:
+    return np.linalg.solve(rgb_to_xyz(target), rgb_to_xyz(source))
 
 
 def pq_to_light(signal: Tensor, constants: tuple[float, ...] = PQ) -> Tensor:
@@ -86,18 +80,19 @@ def hlg_to_scene(signal: Tensor) -> Tensor:
     return torch.where(signal <= 0.5, signal.square() / 3, (((signal - c) / a).exp() + b) / 12)
 
 
-def hlg_scene_to_light(scene: Tensor) -> Tensor:
-    """The HLG OOTF of a 1000 cd/m² display: RGB in [0, 1] to cd/m²."""
-    return scene * power(transform(REC2020_LUMINANCE, scene).clamp_(min=TINY), HLG_GAMMA - 1).mul_(HLG_PEAK)
-
-
-def light_to_hlg(light: Tensor) -> Tensor:
-    """Rec.2020 in cd/m² to the HLG signal for that display. It exceeds 1 where the display falls short."""
+def scene_to_hlg(scene: Tensor) -> Tensor:
     a, b, c = HLG
-    y = transform(REC2020_LUMINANCE / HLG_PEAK, light).clamp_(min=TINY)
-    scene = light * power(y, 1 / HLG_GAMMA - 1).mul_(12 / HLG_PEAK)
-    # Each branch is held at the knee, where both are 0.5; this is quicker than choosing between them.
-    return (scene.clamp(min=1) - b).log_().mul_(a).add_(scene.clamp(max=1).sqrt_(), alpha=0.5).add_(c - 0.5)
+    return torch.where(scene <= 1 / 12, (3 * scene).sqrt(), a * (12 * scene - b).log() + c)
+
+
+def hlg_display_gain(scene_luminance: Tensor) -> Tensor:
+    """What the OOTF of a 1000 cd/m² display multiplies a pixel of the scene by, to give cd/m²."""
+    return HLG_PEAK * power(scene_luminance, HLG_GAMMA - 1)
+
+
+def hlg_scene_gain(luminance: Tensor) -> Tensor:
+    """What undoes that, from the pixel's luminance on the display."""
+    return power(luminance.clamp(min=TINY) / HLG_PEAK, 1 / HLG_GAMMA - 1) / HLG_PEAK
 
 
 def decode(signal: Tensor, curve: Curve) -> Tensor:
@@ -133,8 +128,13 @@ def linearise(codes: np.ndarray, curve: Curve) -> np.ndarray:
 def look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """`table[codes]`, in half of NumPy's time."""
     values = torch.from_numpy(table)
-    return in_strips(lambda strip: entries_of(values, strip), as_tensor(codes)).numpy()
+    return in_strips(
+        lambda c: values.index_select(0, c.flatten().int()).view(c.shape), as_tensor(codes)
+    ).numpy()
 
 
-def entries_of(table: Tensor, codes: Tensor) -> Tensor:
-    return table.index_select(0, codes.flatten().int()).view(codes.shape)
+@cache
+def tabulated(function: Callable[[Tensor], Tensor]) -> np.ndarray:
+    """Its values at 128 even steps in each octave of float32, between which it is as good as straight."""
+    nodes = (np.arange(0x8001, dtype=np.uint32).clip(max=0x7F00) << 16).view(np.float32)
+    return function(torch.from_numpy(nodes).double()).float().numpy()

@@ -49,11 +49,12 @@ def frame_scene(clip: Clip, square: int | None, mended: Mended) -> Clip:
 
     def read(index: int) -> np.ndarray:
         frame = clip.read(index)
-        if not np.isfinite(frame).all():
+        low, high = map(float, as_tensor(frame).aminmax())
+        if not math.isfinite(high - low):
             frame, mended.repaired[index] = _repair(frame, f"{clip.name}, frame {index}")
         if square:
             frame = area_average(as_tensor(frame), square).numpy()
-        mended.clamped[index] = int(np.count_nonzero(frame < 0))
+        mended.clamped[index] = 0 if low >= 0 else int(np.count_nonzero(frame < 0))
         return np.maximum(frame, 0) if mended.clamped[index] else np.ascontiguousarray(frame)
 
     return replace(clip, read=read, height=square or clip.height, width=square or clip.width)

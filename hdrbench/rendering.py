@@ -16,7 +16,6 @@ from pydantic import PositiveInt
 from hdrbench.cards import DatasetCard
 from hdrbench.catalog import find_dataset, require_scenes
 from hdrbench.datasets import Dataset, Scene
-from hdrbench.datasets.opening import open_scene
 from hdrbench.destination import Destination
 from hdrbench.encoding import Declared, Gamut, Transfer
 from hdrbench.errors import InputError
@@ -69,7 +68,11 @@ def render(
     folders = [Destination.claim(Path(out), True, sources, overwrite)]
     if references:
         folders.append(Destination.claim(Path(references), True, [*sources, folders[0].path], overwrite))
-    lengths = [len(Recording(scene, chosen).like) for scene in dataset.scenes]  # bad headers show first
+    # Every header is checked first. Only one scene is kept open, since each holds a decoder.
+    recording = Recording(dataset.scenes[0], chosen)
+    lengths = [len(recording.like), *(len(Recording(scene, chosen).like) for scene in dataset.scenes[1:])]
+    if one_clip:
+        recording.source.require_hdr()
 
     record: dict[str, Any] = {"protocol": chosen.model_dump() | {"hash": chosen.hash}, "scenes": {}}
     rows: list[tuple[str, int, str, float, float]] = []
@@ -77,8 +80,8 @@ def render(
         targets = [stack.enter_context(folder.folder(record)) for folder in folders]
 
         def writes() -> Iterator[Callable[[], None]]:
-            for scene in dataset.scenes:
-                export = Export(scene, Recording(scene, chosen), one_clip)
+            for index, scene in enumerate(dataset.scenes):
+                export = Export(scene, Recording(scene, chosen) if index else recording, one_clip)
                 yield from export.writes(lambda done: advance_to(len(rows) + done), *targets)
                 rows.extend(export.rows())
                 like, notes = export.recording.like, export.recording.notes
@@ -106,7 +109,6 @@ def _single_clip(path: Path, declared: Declared, frames: int | None) -> Dataset:
         advice = "\nIf these are separate stills, give --as-dataset." if path.is_dir() else ""
         raise InputError(f"{error}{advice}") from None
     scene = Scene(name, name, card, tuple(files[:frames]), frames)
-    open_scene(scene).require_hdr()
     notes = [
         f"The frames of {name} are taken as one video; --as-dataset takes them as stills, as `run` does."
     ]

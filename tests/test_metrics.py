@@ -55,6 +55,13 @@ def pu_luminance(rgb):
     return pu21(torch.from_numpy(rgb @ [0.212656, 0.715158, 0.072186])).numpy()
 
 
+@precisions
+def test_the_correction_of_the_camera_response(dtype):
+    for pair, expected in {"clip": 26.94047543, "ripple": 42.84569928, "tone": 49.88923319}.items():
+        value = metrics.pu21_psnr.crf(*(image.astype(dtype) for image in formula_pair(pair)))
+        assert value == pytest.approx(expected, abs=TOLERANCES[dtype]["pu21_psnr"])
+
+
 def test_pu21_gives_the_authors_values():
     values = pu21(torch.tensor([1, 100, 1400], dtype=torch.float64))
     assert values.tolist() == pytest.approx([36.54391114, 256.38389731, 445.96381879], abs=1e-7)

@@ -61,10 +61,10 @@ class FrameReader:
         ):
             raise ValueError("its colour tags change along the way")
         if ycbcr.has_chroma(frame):
-            rgb = self.signal.decode(ycbcr.rgb_strips(frame, self.weights, self.signal.top), frame.height)
+            rgb = self.signal.decode(ycbcr.rgb_codes(frame, self.weights, self.signal.top), self.signal.top)
         else:
             codes = frame.to_ndarray(format="rgb48le" if ycbcr.depth(frame) > 8 else "rgb24")
-            rgb = self.signal.decode_array(codes, 256**codes.itemsize - 1)
+            rgb = self.signal.decode(codes, 256**codes.itemsize - 1)
         return self.orientation.upright(rgb)
 
 

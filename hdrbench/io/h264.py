@@ -7,13 +7,12 @@ import av
 import numpy as np
 
 from hdrbench.clip import Clip
-from hdrbench.io.signal import Signal
-from hdrbench.io.ycbcr import BT709, WEIGHTS, Coding, coded_size, frame_420, rgb_strips
+from hdrbench.io.ycbcr import BT709, WEIGHTS, Coding, coded_size, frame_420, rgb_codes
 
 
 def through_h264(frames: Iterable[np.ndarray], like: Clip, crf: int) -> Iterator[np.ndarray]:
     """The frames as they come back from x264, in 4:2:0 with BT.709's matrix and range."""
-    coding, signal = Coding(WEIGHTS[BT709], 8), Signal(like.sdr_curve, "rec709")
+    coding = Coding(WEIGHTS[BT709], 8)
     encoder, decoder = av.CodecContext.create("libx264", "w"), av.CodecContext.create("h264", "r")
     encoder.height, encoder.width = coded_size(like.height, like.width)
     encoder.pix_fmt, encoder.framerate = "yuv420p", Fraction(like.fps).limit_denominator(1001)
@@ -23,7 +22,7 @@ def through_h264(frames: Iterable[np.ndarray], like: Clip, crf: int) -> Iterator
 
     def packets() -> Iterator[av.Packet | None]:
         for index, codes in enumerate(frames):
-            frame = frame_420(codes, lambda strip: strip / 255, coding)
+            frame = frame_420(codes, lambda pixels: pixels.T / np.float32(255), coding)
             frame.pts = index
             yield from encoder.encode(frame)
         yield from encoder.encode()
@@ -31,5 +30,5 @@ def through_h264(frames: Iterable[np.ndarray], like: Clip, crf: int) -> Iterator
 
     for packet in packets():
         for frame in decoder.decode(packet):
-            codes = signal.decode(rgb_strips(frame, coding.weights, signal.top), frame.height)
+            codes = rgb_codes(frame, coding.weights, 255)
             yield np.ascontiguousarray(codes[: like.height, : like.width])

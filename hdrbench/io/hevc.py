@@ -7,18 +7,20 @@ from typing import Literal
 
 import av
 import numpy as np
-import torch
 from pydantic import Field
-from torch import Tensor
 
 from hdrbench import colour
 from hdrbench.clip import Clip, Timing
+from hdrbench.encoding import GAMUTS
 from hdrbench.io.light_levels import LightLevels
 from hdrbench.io.ycbcr import BT2020, LIMITED_RANGE, WEIGHTS, Coding, coded_size, frame_420
 from hdrbench.settings import Settings
-from hdrbench.tensors import TINY, in_threads
+from hdrbench.tensors import in_threads
 
 CODING = Coding(WEIGHTS[BT2020], 10)
+TO_REC2020 = np.vstack(
+    [colour.conversion(GAMUTS["rec709"], GAMUTS["rec2020"]), colour.REC2020_LUMINANCE], dtype=np.float32
+)
 TRANSFER_TAGS, REC2020_TAG = {"pq": 16, "hlg": 18}, 9
 Preset = Literal[
     "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow"
@@ -38,23 +40,21 @@ class VideoFormat(Settings):
 
 
 def to_frame(light: np.ndarray, video: VideoFormat) -> tuple[av.VideoFrame, LightLevels]:
-    """From linear Rec.709 in cd/m²."""
-    levels, sums = LightLevels(), []
+    """From linear Rec.709 in cd/m², finite and not negative."""
+    from hdrbench.io.kernels import light_to_signal
 
-    def signal(strip: Tensor) -> Tensor:
-        wide = colour.to_rec2020(strip)
-        largest = colour.largest_channel(wide)
-        over = largest > video.ceiling * 1.0001
-        largest.clamp_(max=video.ceiling)
-        wide.clamp_(TINY, video.ceiling)
-        if video.transfer == "pq":
-            coded = colour.light_to_pq(wide)
-        else:
-            coded = colour.light_to_hlg(wide)
-            over |= colour.largest_channel(coded) > 1.0001
-        levels.include(LightLevels(float(largest.max()), 0, int(torch.count_nonzero(over))))
-        sums.append(float(largest.sum()))
-        return coded.clamp_(max=1)
+    levels, sums, hlg = LightLevels(), [], video.transfer == "hlg"
+    gains = colour.tabulated(colour.hlg_scene_gain) if hlg else None
+    curve = colour.tabulated(colour.scene_to_hlg if hlg else colour.light_to_pq)
+
+    def signal(pixels: np.ndarray) -> np.ndarray:
+        coded = np.empty((3, len(pixels)), np.float32)
+        highest, total, clipped = light_to_signal(
+            pixels, TO_REC2020, np.float32(video.ceiling), gains, curve, coded
+        )
+        levels.include(LightLevels(highest, 0, clipped))
+        sums.append(total)
+        return coded
 
     frame = frame_420(light, signal, CODING)
     levels.max_fall = sum(sums) / (frame.height * frame.width)

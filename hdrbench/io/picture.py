@@ -73,7 +73,7 @@ def open_picture(path: Path, declared: Declared) -> Clip:
                 codes = np.array(icc.to_srgb(image, profile) if profile else _without_alpha(image))
             if _orientation(image) != orientation:
                 raise ValueError("its orientation tag follows its pixels")
-        return orientation.upright(signal.decode_array(codes, white, black))
+        return orientation.upright(signal.decode(codes, white, black))
 
     return still(path, orientation.size(*size), read, signal)
 

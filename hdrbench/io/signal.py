@@ -1,6 +1,6 @@
 """From the codes of a video or a picture to a clip's frames, by their H.273 transfer and primaries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,7 @@ from torch import Tensor
 from hdrbench import colour
 from hdrbench.encoding import DEFAULT_CURVE, GAMUTS, Curve, Declared, Gamut, Transfer
 from hdrbench.errors import InputError
-from hdrbench.tensors import STRIP_SAMPLES, TINY, joined
+from hdrbench.tensors import TINY, as_tensor, in_strips
 
 UNSPECIFIED = 2
 UNTAGGED = (0, UNSPECIFIED, 3)  # the other two are reserved, and some encoders write them
@@ -82,36 +82,36 @@ class Signal:
 
     @property
     def top(self) -> int:
-        """The code that `decode` takes for a signal of 1."""
+        """The code for a signal of 1 that loses nothing: only plain SDR needs no more than 8 bits."""
         return 255 if self.curve and self.primaries == "rec709" else FINEST_CODE
 
-    def decode(self, strips: Iterable[Tensor], height: int) -> np.ndarray:
-        """A frame from strips of RGB × rows × columns, which hold unrounded codes and are used up."""
-        return joined(map(self._decode_strip, strips), height).numpy()
-
-    def decode_array(self, codes: np.ndarray, white: int, black: int = 0) -> np.ndarray:
+    def decode(self, codes: np.ndarray, white: int, black: int = 0) -> np.ndarray:
         """A frame from height × width × RGB integers."""
         if (black, white, self.top) == (0, 255, 255):
             return np.ascontiguousarray(codes)
-        parts = np.array_split(codes, min(len(codes), codes.size // STRIP_SAMPLES + 1))
-        planes = (torch.from_numpy(part.transpose(2, 0, 1).astype(np.float32, "C")) for part in parts)
-        return self.decode((p.sub_(black).mul_(self.top / (white - black)) for p in planes), len(codes))
+        from hdrbench.io.kernels import codes_to_light
 
-    def _decode_strip(self, planes: Tensor) -> Tensor:
-        codes = planes.add_(0.5).clamp_(0, self.top).int()
-        if self.top == 255:
-            return codes.to(torch.uint8).movedim(0, -1)
-        light = colour.entries_of(_light_table(self.transfer), codes).movedim(0, -1)
-        if self.transfer == "hlg":
-            light = colour.hlg_scene_to_light(light)
-        light = colour.to_rec709(light, GAMUTS[self.primaries])
-        return colour.quantise(colour.encode(light.clamp(min=TINY), self.curve)) if self.curve else light
+        matrix = colour.conversion(GAMUTS[self.primaries], GAMUTS["rec709"]).round(12)
+        rows = np.vstack([matrix, colour.REC2020_LUMINANCE], dtype=np.float32)
+        gains = colour.tabulated(colour.hlg_display_gain) if self.transfer == "hlg" else None
+        light, pixels = (
+            np.empty(codes.shape, np.float32),
+            np.ascontiguousarray(codes, np.uint16).reshape(-1, 3),
+        )
+        codes_to_light(
+            pixels, _light_table(self.transfer, white, black).numpy(), gains, rows, light.reshape(-1, 3)
+        )
+        if not (curve := self.curve):
+            return light
+        return in_strips(
+            lambda s: colour.quantise(colour.encode(s.clamp(min=TINY), curve)), as_tensor(light)
+        ).numpy()
 
 
 @cache
-def _light_table(transfer: Transfer) -> Tensor:
-    """The linear value of each 16-bit code: four times as fast as the formula, and made in float64."""
-    signal = torch.arange(FINEST_CODE + 1, dtype=torch.float64) / FINEST_CODE
+def _light_table(transfer: Transfer, white: int, black: int) -> Tensor:
+    """The linear value of each code."""
+    signal = ((torch.arange(FINEST_CODE + 1, dtype=torch.float64) - black) / (white - black)).clamp(0, 1)
     match transfer:
         case "linear":
             return signal.float()

@@ -62,7 +62,7 @@ def open_tiff(path: Path, declared: Declared) -> Clip:
         if profile:
             with reading(path, *FAILURES):
                 codes = np.array(icc.to_srgb(Image.fromarray(codes), profile))
-        return signal.decode_array(codes, 2**bits - 1)
+        return signal.decode(codes, 2**bits - 1)
 
     return still(path, size, read, signal)
 

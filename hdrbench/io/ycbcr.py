@@ -4,16 +4,15 @@ This is done here in floating point: FFmpeg's converter misses 10-bit codes, and
 Chroma is sited on the left column and between rows, as in H.264 and HEVC.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
 import av
 import numpy as np
 import torch
-from torch import Tensor
 
-from hdrbench.tensors import STRIP_SAMPLES, as_tensor
+from hdrbench.tensors import STRIP_SAMPLES
 
 BT709, BT601, BT2020 = 1, 6, 9  # H.273 matrix tags
 # The weights of red and blue in luma.
@@ -62,40 +61,19 @@ def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
     return [np.frombuffer(cast(bytes, p), kind).reshape(p.height, -1)[:, : p.width] for p in frame.planes[:3]]
 
 
-def _even_rows(width: int) -> int:
-    return 2 * max(1, STRIP_SAMPLES // (6 * width))
+def rgb_codes(frame: av.VideoFrame, weights: tuple[float, float], top: int) -> np.ndarray:
+    """Height × width × R'G'B', from 0 to `top`."""
+    from hdrbench.io.kernels import ycbcr_to_codes
 
-
-def rgb_strips(frame: av.VideoFrame, weights: tuple[float, float], top_code: int) -> Iterator[Tensor]:
-    """R'G'B' from 0 to `top_code`, as strips of RGB × rows × columns."""
     coding = Coding(weights, depth(frame), frame.color_range == FULL_RANGE)
     if len(frame.planes) < 3 or frame.format.is_big_endian or 2 * frame.planes[1].width < frame.width:
         frame = frame.reformat(format="yuv444p" if coding.bits == 8 else f"yuv444p{coding.bits}le")
-    inverse = np.linalg.inv(coding.matrix) * top_code
-    matrix, offset = (torch.from_numpy(values).float() for values in (inverse, -inverse @ coding.black))
-    luma, blue, red = _planes(frame)
-    (height, width), step = luma.shape, _even_rows(frame.width)
-    for top in range(0, height, step):
-        count = min(step, height - top)
-        codes = torch.empty(3, count + count % 2, width)
-        codes.numpy()[0, :count] = luma[top : top + count]
-        halved = len(blue) < height
-        rows = np.arange(top // 2 - 1, (top + count + 3) // 2) if halved else np.arange(top, top + count)
-        rows = rows.clip(0, len(blue) - 1)
-        chroma = _widen(torch.from_numpy(np.stack([blue[rows], red[rows]], dtype=np.float32)), width)
-        if halved:
-            torch.lerp(chroma[:, 1:-1], chroma[:, :-2], 0.25, out=codes[1:, 0::2])
-            torch.lerp(chroma[:, 1:-1], chroma[:, 2:], 0.25, out=codes[1:, 1::2])
-        else:
-            codes[1:, :count] = chroma
-        yield (matrix @ codes[:, :count].flatten(1)).add_(offset).view(3, count, width)
-
-
-def _widen(chroma: Tensor, width: int) -> Tensor:
-    if chroma.shape[-1] == width:
-        return chroma
-    between = torch.cat([chroma[..., 1:], chroma[..., -1:]], -1).lerp_(chroma, 0.5)
-    return torch.view_as_real(torch.complex(chroma, between)).flatten(-2)[..., :width]  # a quick interleave
+    inverse = np.linalg.inv(coding.matrix) * top
+    matrix = np.hstack([inverse, -inverse @ coding.black], dtype=np.float32)
+    luma, blue, red = (np.array(plane) for plane in _planes(frame))  # without gaps, for the kernel's speed
+    codes = np.empty((*luma.shape, 3), np.min_scalar_type(top))
+    ycbcr_to_codes(luma, blue, red, matrix, top, codes)
+    return codes
 
 
 def coded_size(height: int, width: int) -> tuple[int, int]:
@@ -103,18 +81,23 @@ def coded_size(height: int, width: int) -> tuple[int, int]:
     return max(16, height + height % 2), max(16, width + width % 2)
 
 
-def frame_420(picture: np.ndarray, signal: Callable[[Tensor], Tensor], coding: Coding) -> av.VideoFrame:
-    """A frame of `coded_size`, with the last row and column repeated. `signal` takes rows to R'G'B'."""
+def frame_420(
+    picture: np.ndarray, signal: Callable[[np.ndarray], np.ndarray], coding: Coding
+) -> av.VideoFrame:
+    """A frame of `coded_size`, with the last row and column repeated.
+
+    `signal` takes pixels × RGB of the picture to R'G'B' × pixels.
+    """
     height, width = coded_size(*picture.shape[:2])
     if (height, width) != picture.shape[:2]:
         picture = np.pad(picture, [(0, height - len(picture)), (0, width - picture.shape[1]), (0, 0)], "edge")
     frame = av.VideoFrame(width, height, "yuv420p" if coding.bits == 8 else f"yuv420p{coding.bits}le")
     luma, blue, red = _planes(frame)
     matrix, offset = (torch.from_numpy(values).float() for values in (coding.matrix, coding.black + 0.5))
-    step = _even_rows(width)
+    step = 2 * max(1, STRIP_SAMPLES // (3 * width))
     for top in range(0, height, step):
-        rgb = signal(as_tensor(picture[top : top + step]))
-        codes = (matrix @ rgb.movedim(-1, 0).flatten(1)).add_(offset).view(3, -1, width)
+        rgb = torch.from_numpy(signal(picture[top : top + step].reshape(-1, 3)))
+        codes = (matrix @ rgb).add_(offset).view(3, -1, width)
         luma[top : top + step] = codes[0].numpy()
         halved = codes[1:, 0::2].lerp(codes[1:, 1::2], 0.5)
         before = torch.cat([halved[..., :1], halved[..., 1:-1:2]], -1)
