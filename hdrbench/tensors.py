@@ -16,7 +16,7 @@ from hdrbench.errors import InputError
 
 STRIP_SAMPLES = 1 << 17
 TINY = 1e-30  # as good as black, and its logarithm takes a tenth of the time of that of 0
-MAX_HELPERS = 4  # threads beside the main one; each holds a frame
+MAX_HELPERS = min(4, torch.get_num_threads())  # threads beside the main one; each holds a frame
 
 T = TypeVar("T")
 R = TypeVar("R")

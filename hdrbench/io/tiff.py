@@ -1,5 +1,6 @@
 """TIFF: floating-point samples are linear light, and integers are codes."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +21,16 @@ from hdrbench.io.orientation import Orientation
 from hdrbench.io.picture import as_rgb, profiled, still
 from hdrbench.io.signal import Signal
 
-FAILURES = (OSError, ValueError, RuntimeError, IndexError, KeyError, TypeError, struct.error, *icc.FAILURES)
+FAILURES = (
+    OSError,
+    ValueError,
+    RuntimeError,
+    LookupError,
+    ArithmeticError,
+    TypeError,
+    struct.error,
+    *icc.FAILURES,
+)
 
 
 @contextmanager
@@ -30,6 +40,8 @@ def _only_page(path: Path) -> Iterator[Any]:
         if len(pages) > 1:
             raise InputError(f"{path}: holds {len(pages)} pictures. Save them as a folder of frames.")
         page = file.pages.first
+        if not len(page.dataoffsets) == np.count_nonzero(page.databytecounts) == math.prod(page.chunked):
+            raise ValueError("some of its strips or tiles are missing")  # the library would leave them black
         if max(np.add(page.dataoffsets, page.databytecounts)) > file.filehandle.size:
             raise ValueError("its pixels run past its end")
         yield page
