@@ -279,3 +279,11 @@ def test_another_programs_run_json_does_not_make_a_folder_ours(scenes, cli, text
     Path("theirs/run.json").write_text(text)
     assert cli("run", "--dataset", scenes, "--out", "theirs").status == 2
     assert files_in("theirs") == {Path("theirs/run.json"): text.encode()}
+
+
+@pytest.mark.parametrize("size", [(1080, 1920), (2160, 3840)])
+def test_large_frames_keep_their_size(size):
+    write_exr("large.exr", np.tile(lamp_video()[0], (59, 73, 1))[: size[0], : size[1]])
+    scores = hdrbench.run("zeroshot", "large.exr", "pu21_psnr", overrides={"zeroshot.epochs": 1}, jobs=1)
+    assert Results.load("runs/large").clip("large", "zeroshot(epochs=1)").shape == (1, *size)
+    assert np.isfinite(scores.value).all()

@@ -3,7 +3,8 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from material import lamp_video
+from material import lamp_video, sdr_codes
+from safetensors.torch import save_file
 
 from hdrbench import Clip, InputError, Job
 from hdrbench.cards import MethodCard
@@ -194,3 +195,9 @@ def test_a_gpu_agrees_with_the_cpu(card):
     sdr = as_sdr(lamp_video())
     cpu, gpu = (zeroshot(sdr, Job(device=device), recipe(card, **SMALL))[0] for device in ("cpu", "cuda"))
     np.testing.assert_allclose(gpu, cpu, rtol=0.05)
+
+
+def test_a_checkpoint_with_other_keys_is_refused(tmp_path):
+    save_file({"other.weight": torch.zeros(1)}, tmp_path / "training.safetensors")
+    with pytest.raises(InputError, match=r"(?s)training\.safetensors.*other\.weight"):
+        find_method("zeroshot").load()(Clip.of(sdr_codes(lamp_video())), job=Job(folder=tmp_path))
