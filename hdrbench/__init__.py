@@ -9,7 +9,9 @@ if TYPE_CHECKING:
     from hdrbench.expansion import expand
     from hdrbench.io import open_clip
     from hdrbench.methods import Job, per_frame
+    from hdrbench.metrics.lookup import metric
     from hdrbench.pairs import score
+    from hdrbench.protocol import pixels_per_degree
     from hdrbench.rendering import render
     from hdrbench.results import Results
     from hdrbench.runner import run
@@ -22,8 +24,10 @@ __all__ = [
     "JobsFailed",
     "Results",
     "expand",
+    "metric",
     "open_clip",
     "per_frame",
+    "pixels_per_degree",
     "render",
     "run",
     "score",
@@ -37,8 +41,10 @@ _HOMES = {
     "JobsFailed": "errors",
     "Results": "results",
     "expand": "expansion",
+    "metric": "metrics.lookup",
     "open_clip": "io",
     "per_frame": "methods",
+    "pixels_per_degree": "protocol",
     "render": "rendering",
     "run": "runner",
     "score": "pairs",

@@ -21,6 +21,12 @@ def clipped(codes: np.ndarray) -> np.ndarray:
     return top[..., 0] | top[..., 1] | top[..., 2]
 
 
+def dark(codes: np.ndarray) -> np.ndarray:
+    """The pixels with every channel below 0.05."""
+    low = codes < WELL_EXPOSED_CODES[0]
+    return low[..., 0] & low[..., 1] & low[..., 2]
+
+
 def well_exposed(codes: np.ndarray) -> np.ndarray:
     """The pixels with every channel between 0.05 and 0.95."""
     inside = (codes >= WELL_EXPOSED_CODES[0]) & (codes <= WELL_EXPOSED_CODES[1])

@@ -54,6 +54,14 @@ class MethodCard(Card):
     stored: bool = True  # false if making a frame is cheaper than reading it back
 
 
+class MetricCard(Card):
+    entry: str = Field(pattern=r".+:\w+$")
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    better: Literal["higher", "lower"] | None = None
+    range: tuple[float | None, float | None] = (None, None)
+    decimals: int = Field(default=4, ge=0, le=12)
+
+
 class Download(Settings):
     file: str = Field(pattern=r"^[^/\\:.][^/\\:]*$")
     url: str = Field(pattern=r"^https?://")

@@ -1,16 +1,13 @@
 """From what the user names to methods and datasets."""
 
 import inspect
-import pkgutil
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
+from hdrbench import plugins
 from hdrbench.cards import DatasetCard, MethodCard
 from hdrbench.datasets import Dataset
 from hdrbench.datasets.download import fetch
@@ -21,21 +18,6 @@ from hdrbench.methods import Expand
 from hdrbench.settings import Settings
 
 SUPPLIED = ("job", "reference")
-PLAIN_TYPES: dict[Any, tuple[type, ...]] = {float: (float, int), int: (int,), bool: (bool,), str: (str,)}
-
-
-def source_files(module: str) -> list[Path]:
-    """The code behind a file, a module or a package: what must not change under a stored result."""
-    if module.endswith(".py"):
-        return [Path(module)]
-    try:
-        spec = find_spec(module)
-    except (ImportError, ValueError):
-        spec = None
-    if spec is None or spec.origin is None:
-        raise InputError(f"no module named '{module}' is installed")
-    origin = Path(spec.origin)
-    return sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
 
 
 @dataclass(frozen=True)
@@ -52,16 +34,15 @@ class Method:
     @property
     def label(self) -> str:
         """Its name in tables, which shows any departure from its card."""
-        changed = [f"{k}={v}" for k, v in sorted(self.overrides.items()) if self.card.parameters.get(k) != v]
-        return f"{self.name}({', '.join(changed)})" if changed else self.name
+        return plugins.label(self.name, self.card.parameters, self.overrides)
 
     @property
     def module(self) -> str:
-        return self.card.entry.rpartition(":")[0]
+        return plugins.module_of(self.card.entry)
 
     def load(self) -> Callable[..., Any]:
         """Import it and check its parameters. The result takes the clip, a `job` and a `reference`."""
-        function = self._function()
+        function = plugins.load_function(self.card.entry)
         signature = inspect.signature(function)
         arguments = self.parameters
         recipe = signature.parameters.get("recipe")
@@ -69,32 +50,8 @@ class Method:
             arguments = {"recipe": recipe.annotation.parse(arguments, f"method {self.name}")}
         offered = SUPPLIED if self.card.sees_reference else SUPPLIED[:1]
         wanted = [name for name in offered if name in signature.parameters]
-        try:
-            signature.bind(None, **arguments, **dict.fromkeys(wanted))
-        except TypeError as error:
-            raise InputError(f"method {self.name}: {error}; it takes {signature}") from None
-        for name, value in arguments.items():
-            kind: Any = signature.parameters[name].annotation if name in signature.parameters else None
-            if kind in PLAIN_TYPES and type(value) not in PLAIN_TYPES[kind]:
-                raise InputError(f"method {self.name}: {name} = {value!r} is not of type {kind.__name__}")
+        plugins.check_call(f"method {self.name}", signature, 1, arguments | dict.fromkeys(wanted))
         return partial(_call, partial(function, **arguments), wanted)
-
-    def _function(self) -> Expand:
-        name = self.card.entry.rpartition(":")[2]
-        try:
-            if not self.module.endswith(".py"):
-                return pkgutil.resolve_name(self.card.entry)
-            return getattr(_import_file(Path(self.module)), name)
-        except Exception as error:
-            raise InputError(f"{self.module}: cannot load '{name}': {error!r}") from error
-
-
-def _import_file(path: Path) -> ModuleType:
-    # Compiled afresh: cached bytecode can miss an edit made within the same second.
-    module = sys.modules[f"hdrbench_plugin_{path.stem}"] = ModuleType(f"hdrbench_plugin_{path.stem}")
-    module.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
 
 
 def _call(function: Expand, wanted: list[str], sdr: Any, **supplied: Any) -> Any:
@@ -118,10 +75,7 @@ def find_method(spec: str) -> Method:
             raise unknown("method", spec, known)
         path = known.get(spec) or Path(spec).expanduser()
         name, card, folder = path.stem, MethodCard.load(path), path.parent
-    module, _, function = card.entry.rpartition(":")
-    if module.endswith(".py"):
-        card = card.model_copy(update={"entry": f"{_path_from(folder, module)}:{function}"})
-    return Method(name, card)
+    return Method(name, card.model_copy(update={"entry": plugins.anchored(card.entry, folder)}))
 
 
 def find_methods(specs: Sequence[str], overrides: Mapping[str, Any]) -> list[Method]:
@@ -138,10 +92,6 @@ def find_methods(specs: Sequence[str], overrides: Mapping[str, Any]) -> list[Met
     return list(methods.values())
 
 
-def _path_from(folder: Path, written: str) -> Path:
-    return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
-
-
 def find_dataset(
     spec: str,
     root: Path | None,
@@ -154,7 +104,7 @@ def find_dataset(
     path = known.get(spec) or Path(spec).expanduser()
     if path.suffix == ".toml":
         name, card = path.stem, DatasetCard.load(path)
-        home = _path_from(path.parent, card.root) if card.root else default_root(name, card)
+        home = plugins.path_from(path.parent, card.root) if card.root else default_root(name, card)
     elif root:
         raise InputError(f"--root goes with a dataset's name or card, and '{spec}' is neither")
     elif path.exists() or len(path.parts) > 1:

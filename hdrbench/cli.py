@@ -66,6 +66,10 @@ def run(
     primaries: o.Primaries = None,
     fps: o.Fps = None,
     view: o.View = None,
+    ppd: o.Ppd = None,
+    diagonal: o.Diagonal = None,
+    resolution: o.Resolution = None,
+    distance: o.Distance = None,
     seed: o.Seed = 0,
     device: o.Device = "auto",
     jobs: Annotated[
@@ -84,6 +88,7 @@ def run(
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "seed": seed}
     values |= {"overrides": dict(map(_assignment, overrides or [])), "device": device, "jobs": jobs}
     values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    values |= {"ppd": None} | o.viewing(ppd, diagonal, resolution, distance)
     results = benchmark(Request.parse(values, "run"))
     print(
         tables(results, shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf), flush=True
@@ -118,6 +123,13 @@ def score(
     input_transfer: o.InputTransfer = None,
     fps: o.Fps = None,
     view: o.View = None,
+    ppd: o.Ppd = None,
+    diagonal: o.Diagonal = None,
+    resolution: o.Resolution = None,
+    distance: o.Distance = None,
+    maps: Annotated[Path | None, Option(metavar="DIR", help="Write HDR-VDP's maps of visibility.")] = None,
+    overwrite: o.Overwrite = False,
+    overrides: o.Overrides = None,
     device: o.Device = "auto",
 ) -> None:
     """Score files that you already have."""
@@ -125,6 +137,8 @@ def score(
 
     options: dict[str, Any] = {"absolute": absolute, "transfer": transfer, "fps": fps, "device": device}
     options |= {"primaries": primaries, "input_transfer": input_transfer, "view": view}
+    options |= {"maps": maps, "overwrite": overwrite, "overrides": dict(map(_assignment, overrides or []))}
+    options |= o.viewing(ppd, diagonal, resolution, distance)
     values = dict(pairs.score(test, reference, input=sdr, metrics=metrics or (), **options).to_numpy())
     if as_json:
         print("{" + ", ".join(f"{json.dumps(name)}: {_json_number(v)}" for name, v in values.items()) + "}")

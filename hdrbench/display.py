@@ -11,6 +11,7 @@ from hdrbench.camera import well_exposed
 from hdrbench.clip import Clip
 from hdrbench.colour import largest_channel, linearise, luminance_map
 from hdrbench.encoding import Curve
+from hdrbench.errors import InputError
 from hdrbench.protocol import Display
 from hdrbench.tensors import as_tensor, in_strips, quantile
 
@@ -22,6 +23,25 @@ class Shown:
     clip: Clip
     gain: float = 1.0
     limits: tuple[float, float] = (0.0, math.inf)
+
+
+def require_candelas(source: str, peaks: Iterable[float], advice: str) -> None:
+    """Encoded and relative frames have `peaks` of 1 or less, and hardly any on a display does."""
+    highest = 0.0
+    for peak in peaks:
+        if peak > 1:
+            return
+        highest = max(highest, peak)
+    if highest > 0:
+        raise InputError(
+            f"{source} never exceeds {highest:.3g}, so it looks encoded or relative, where linear light in "
+            f"cd/m² is needed. {advice}"
+        )
+
+
+def require_absolute(clip: Clip, advice: str) -> None:
+    if not clip.absolute:
+        require_candelas(clip.name, (float(np.nanmax(frame)) for frame in clip), advice)
 
 
 def probe_indices(length: int, display: Display) -> list[int]:

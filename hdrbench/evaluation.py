@@ -3,19 +3,22 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.camera import clipped
+from hdrbench.camera import clipped, dark
 from hdrbench.clip import Clip
 from hdrbench.display import Shown
 from hdrbench.metrics import Metric
-from hdrbench.metrics.meter import Footage
+from hdrbench.metrics.meter import Footage, Meter
 from hdrbench.metrics.picture import Picture
 from hdrbench.tensors import as_tensor
+
+MASKS = {"clipped": clipped, "dark": dark}
 
 
 @dataclass
@@ -33,30 +36,47 @@ def evaluate(
     outputs: Mapping[str, tuple[Shown, Sequence[Metric]]],
     reference: Shown | None,
     sdr: Clip,
+    ppd: float,
     device: str,
     progress: Callable[[float], None],
+    keep_map: Callable[[str, np.ndarray, Picture], None] | None = None,
 ) -> dict[str, dict[str, Score]]:
     """Scores by output and metric. `sdr` tells which pixels were clipped, and the frame rate."""
 
     # Smoothness looks ahead by 0.6 s, so a second's masks serve every meter.
-    @lru_cache(maxsize=math.ceil(sdr.fps) + 2)
-    def clipped_pixels(index: int) -> Tensor:
-        return torch.from_numpy(np.flatnonzero(clipped(sdr[index])).astype(np.int32)).to(device)
+    masks = {"clipped": math.ceil(sdr.fps) + 2, "dark": 1}
 
-    footage = Footage(len(sdr), sdr.fps, clipped_pixels)
+    def find(kind: str, index: int) -> Tensor:
+        return torch.from_numpy(np.flatnonzero(MASKS[kind](sdr[index])).astype(np.int32)).to(device)
+
+    finders = {kind: lru_cache(maxsize=kept)(partial(find, kind)) for kind, kept in masks.items()}
+    common: dict[Any, Any] = {}
+
+    def start(output: Shown, metric: Metric) -> Meter:
+        def pair(index: int) -> tuple[Picture, Picture]:
+            return _picture(output, index, device), _picture(reference or output, index, device)
+
+        keep = partial(keep_map, metric.name) if keep_map else None
+        return metric.start(
+            Footage(len(sdr), sdr.fps, ppd, lambda kind, i: finders[kind](i), pair, keep, common)
+        )
+
+    def applies(metric: Metric) -> bool:
+        return min(sdr.height, sdr.width) >= metric.min_side and bool(reference or not metric.needs_reference)
+
     scores = {label: {metric.name: Score() for metric in metrics} for label, (_, metrics) in outputs.items()}
     meters = {
-        label: {m.name: m.start(footage) for m in metrics if reference or not m.needs_reference}
-        for label, (_, metrics) in outputs.items()
+        label: {metric.name: start(output, metric) for metric in filter(applies, metrics)}
+        for label, (output, metrics) in outputs.items()
     }
     for index in range(len(sdr)):
         truth = _picture(reference, index, device) if reference else None
         for label, (output, _) in outputs.items():
             test = _picture(output, index, device)
             for name, meter in meters[label].items():
-                scores[label][name].frames.append(meter.add(index, test, truth or test))
+                scores[label][name].frames.append(float(meter.add(index, test, truth or test)))
         progress((index + 1) / len(sdr))
     for label, started in meters.items():
         for name, meter in started.items():
-            scores[label][name].value = meter.result()
+            scores[label][name].value = float(meter.result())
     return scores

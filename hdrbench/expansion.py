@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat
 
-from hdrbench.catalog import Method, find_methods, source_files
+from hdrbench.catalog import Method, find_methods
 from hdrbench.clip import Clip
 from hdrbench.destination import Destination
 from hdrbench.display import Probes
@@ -26,6 +26,7 @@ from hdrbench.io.hdr_video import write_hdr_video
 from hdrbench.io.hevc import Preset, VideoFormat
 from hdrbench.methods import DEFAULT_METHOD, Job
 from hdrbench.methods.outputs import checked, checked_frame
+from hdrbench.plugins import source_files
 from hdrbench.progress import bar, say
 from hdrbench.protocol import Display
 from hdrbench.settings import Settings, digest

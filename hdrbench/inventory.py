@@ -4,7 +4,8 @@ from hdrbench.cards import DatasetCard, MethodCard
 from hdrbench.datasets.layouts import find_scenes
 from hdrbench.datasets.listing import default_root
 from hdrbench.errors import InputError
-from hdrbench.metrics import METRICS
+from hdrbench.metrics import CRF, METRICS, cvvdp_jod
+from hdrbench.metrics.lookup import PYIQA, installed_version
 from hdrbench.protocol import PROTOCOLS
 
 Row = tuple[str, str, str]  # name, state and summary
@@ -37,8 +38,21 @@ def _state(name: str, card: DatasetCard) -> str:
 
 
 def metrics() -> list[Row]:
+    def needs(extra: str) -> str:
+        return "" if installed_version(extra) else f' (needs pip install ".[{extra}]")'
+
+    rows = [
+        (
+            m.name,
+            f"{m.better} is better" if m.better else "not ranked",
+            m.summary + needs("cvvdp") * (m is cvvdp_jod),
+        )
+        for m in METRICS.values()
+    ]
     return [
-        (m.name, f"{m.better} is better" if m.better else "not ranked", m.summary) for m in METRICS.values()
+        *rows,
+        (f"{PYIQA}NAME", "", f"any metric of pyiqa, on PU21-encoded RGB{needs('pyiqa')}"),
+        (f"NAME{CRF}", "", "any metric with a reference, after correcting the camera response"),
     ]
 
 

@@ -125,7 +125,7 @@ def score(wanted: Sequence[tuple[Trial, Sequence[Metric]]], worker: Worker) -> N
         None if reference is None else probes.shown(reference) if probes else Shown(reference, display.white)
     )
     del probes
-    scores = evaluate(outputs, shown, sdr, worker.device, worker.reporter.progress)
+    scores = evaluate(outputs, shown, sdr, display.ppd, worker.device, worker.reporter.progress)
     for trial, metrics in wanted:
         for metric in metrics:
             found = scores[trial.key][metric.name] if trial.key in scores else Score()

@@ -1,18 +1,30 @@
 """Options that several commands share."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from hdrbench.errors import InputError
+
 Metrics = Annotated[
-    list[str] | None, Option("--metric", metavar="NAME", help="Repeats. Default: all that apply.")
+    list[str] | None,
+    Option(
+        "--metric",
+        metavar="NAME",
+        help="A name, all, pyiqa:NAME, a card or file.py:name. Repeats. Default: seven quick ones.",
+    ),
 ]
 Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="For methods that train.")]
 Overrides = Annotated[
     list[str] | None,
-    Option("--set", metavar="PART.KEY=VALUE", help="Set a parameter of a method or of the camera. Repeats."),
+    Option(
+        "--set",
+        metavar="PART.KEY=VALUE",
+        help="Set a parameter of a method, a metric or the camera. Repeats.",
+    ),
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
 
@@ -35,3 +47,24 @@ Primaries = Annotated[
 ]
 Fps = Annotated[float | None, Option(metavar="RATE", help="Default: the video's, or 30.")]
 View = Annotated[str | None, Option(metavar="NAME", help="The part, view or layer of EXR files.")]
+
+Ppd = Annotated[float | None, Option(metavar="N", help="Pixels per degree, for HDR-VDP. Default: 30.")]
+Diagonal = Annotated[float | None, Option(metavar="INCHES", help="Of the display; these three give --ppd.")]
+Resolution = Annotated[str | None, Option(metavar="WxH", help="Of the display, in pixels.")]
+Distance = Annotated[float | None, Option(metavar="METRES", help="From the display.")]
+
+
+def viewing(
+    ppd: float | None, diagonal: float | None, resolution: str | None, distance: float | None
+) -> dict[str, float]:
+    """The keyword `ppd`, if it was given either way."""
+    if diagonal is resolution is distance is None:
+        return {} if ppd is None else {"ppd": ppd}
+    sides = re.fullmatch(r"(\d+) *[xX×] *(\d+)", resolution or "")
+    if ppd is not None or diagonal is None or distance is None or not sides:
+        raise InputError(
+            "give either --ppd, or all of --diagonal INCHES, --resolution WxH and --distance METRES"
+        )
+    from hdrbench.protocol import pixels_per_degree
+
+    return {"ppd": round(pixels_per_degree(diagonal, (int(sides[1]), int(sides[2])), distance), 2)}

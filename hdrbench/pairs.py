@@ -1,8 +1,11 @@
 """Scoring files that the user already has."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,16 +13,20 @@ import pandas as pd
 
 from hdrbench.camera import capture, meter
 from hdrbench.clip import Clip
-from hdrbench.display import Probes, Shown, matched_to_input, probe_indices
+from hdrbench.destination import Destination
+from hdrbench.display import Probes, Shown, matched_to_input, probe_indices, require_absolute
 from hdrbench.encoding import DEFAULT_FPS, Curve, Gamut, Transfer
 from hdrbench.errors import InputError
 from hdrbench.evaluation import evaluate
 from hdrbench.framing import Mended, frame_scene
 from hdrbench.io import open_clip
-from hdrbench.metrics import Metric, find_metrics
+from hdrbench.metrics import DEFAULT_METRICS, METRICS, Metric
+from hdrbench.metrics.lookup import find_metrics
 from hdrbench.progress import bar, say
-from hdrbench.protocol import Camera, Display
+from hdrbench.protocol import DEFAULT_PPD, Camera, Display, checked_ppd
+from hdrbench.settings import Names, listed
 from hdrbench.tensors import pick_device
+from hdrbench.visibility import MapWriter
 
 MAX_DRIFT_STOPS = 0.5
 CAMERA, DISPLAY = Camera(), Display()
@@ -32,13 +39,17 @@ def score(
     reference: Source | None = None,
     *,
     input: Source | None = None,
-    metrics: str | Iterable[str] = (),
+    metrics: Names = (),
     absolute: bool = False,
     transfer: Transfer | None = None,
     primaries: Gamut | None = None,
     input_transfer: Curve | None = None,
     fps: float | None = None,
     view: str | None = None,
+    ppd: float = DEFAULT_PPD,
+    maps: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    overrides: Mapping[str, Any] | None = None,
     device: str = "auto",
 ) -> pd.DataFrame:
     """Do what `hdrbench score` does, and return one row a metric: its name and its value."""
@@ -46,8 +57,14 @@ def score(
     output = _open(test, **declared).require_hdr()
     truth = None if reference is None else _open(reference, **declared).require_hdr()
     sdr = None if input is None else _open(input, transfer=input_transfer, fps=fps).require_sdr()
-    chosen = _applicable([metrics] if isinstance(metrics, str) else list(metrics), output, truth is not None)
-    device = pick_device(device)
+    chosen = _applicable(listed(metrics), overrides or {}, output, truth is not None)
+    device, ppd = pick_device(device), checked_ppd(ppd)
+    if maps and not any(metric.entry.startswith("hdrvdp:") for metric in chosen):
+        raise InputError("--maps needs --metric hdrvdp2 or hdrvdp3")
+    files = [Path(source) for source in (test, reference, input) if isinstance(source, str | PathLike)]
+    destination = Destination.claim(Path(maps), True, files, overwrite) if maps else None
+    for clip in filter(None, (output, truth) if absolute else ()):
+        require_absolute(clip, "Leave out --absolute to have it aligned and put on a display.")
     rate = _pair([clip for clip in (sdr, truth, output) if clip])
 
     output, mended = _finite(output), Mended()
@@ -63,8 +80,18 @@ def score(
         shown = Shown(output), Shown(truth) if truth else None
     else:
         shown = _displayed(output, truth, Probes(sdr, truth, DISPLAY, white), steady=input is None)
-    with bar("Scoring", 1, quiet=len(output) == 1) as progress:
-        scores = evaluate({"test": (shown[0], chosen)}, shown[1], sdr, device, progress)["test"]
+    with (
+        ExitStack() as stack,
+        bar("Scoring", 1, quiet=len(output) == 1) as progress,
+        redirect_stdout(sys.stderr),
+    ):
+        keep_map = MapWriter(stack.enter_context(destination.folder({"ppd": ppd}))) if destination else None
+        scores = evaluate({"test": (shown[0], chosen)}, shown[1], sdr, ppd, device, progress, keep_map)[
+            "test"
+        ]
+    for metric in chosen:
+        if metric.conditions:
+            say(f"{metric.name}: {metric.conditions.format(ppd=f'{ppd:g}')}.")
     for note in mended.notes():
         say(f"In the reference, {note}.")
     return pd.DataFrame({"metric": list(scores), "value": [found.value for found in scores.values()]})
@@ -74,15 +101,23 @@ def _open(source: Source, **declared: Any) -> Clip:
     return source if isinstance(source, Clip) else open_clip(source, **declared)
 
 
-def _applicable(names: list[str], test: Clip, referenced: bool) -> list[Metric]:
-    """The metrics named, or else all that these files allow."""
-    metrics = find_metrics(names)
-    lacking = [metric for metric in metrics if metric.needs_reference and not referenced]
-    if names and lacking:
-        raise InputError(f"{lacking[0].name} needs a reference to compare {test.name} with")
-    return [
-        metric for metric in metrics if names or (metric not in lacking and len(test) >= metric.min_frames)
-    ]
+def _applicable(names: list[str], overrides: Mapping[str, Any], test: Clip, referenced: bool) -> list[Metric]:
+    """The metrics named. Of the default ones and of `all`, those that these files allow."""
+    metrics, unused = find_metrics(names or DEFAULT_METRICS, overrides)
+    for key in unused:
+        raise InputError(f"cannot set '{key}': write METRIC.PARAMETER, for a metric of your own")
+    implied = {name for name in METRICS if name not in names}
+    chosen = []
+    for metric in metrics:
+        lacks_reference = metric.needs_reference and not referenced
+        if metric.name not in implied:
+            metric.require_size(test.name, test.height, test.width)
+            if lacks_reference:
+                raise InputError(f"{metric.name} needs a reference to compare {test.name} with")
+        elif lacks_reference or len(test) < metric.min_frames:
+            continue
+        chosen.append(metric)
+    return chosen
 
 
 def _pair(clips: list[Clip]) -> float:

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdrbench.catalog import Method, source_files
+from hdrbench.catalog import Method
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.elsewhere import outputs_for
 from hdrbench.encoding import READERS_VERSION
 from hdrbench.errors import InputError
 from hdrbench.metrics import Metric
+from hdrbench.plugins import source_files
 from hdrbench.protocol import Protocol
 from hdrbench.settings import digest
 from hdrbench.store import Store

@@ -1,5 +1,6 @@
 """Protocols: everything between a scene and its score that is the same for all methods."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from hdrbench.errors import InputError, unknown
 from hdrbench.settings import Settings, digest, optional
 
 SIGMOID = 0.9, 0.6  # exponent and shoulder: the means of HDRCNN's virtual cameras
+DEFAULT_PPD = 30.0  # pixels per degree, as most papers on inverse tone mapping have it
 PARTS = ("camera", "display")
 
 
@@ -40,6 +42,19 @@ class Display(Settings):
     headroom: PositiveFloat = 4.0  # the peak is at least this many times the input's white
     white: PositiveFloat = 203.0  # cd/m², where there is no reference (BT.2408)
     probes: PositiveInt = 16  # frames that set the alignment and the display gain
+    ppd: float = optional(DEFAULT_PPD, gt=4, le=1000)  # for HDR-VDP
+
+
+def checked_ppd(ppd: float) -> float:
+    return Display.parse({"ppd": ppd}, "the display").ppd
+
+
+def pixels_per_degree(diagonal: float, resolution: tuple[int, int], distance: float) -> float:
+    """Of a display of `diagonal` inches and width × height pixels, seen from `distance` metres."""
+    if not min(diagonal, distance, *resolution) > 0:
+        raise InputError("a display's diagonal, resolution and distance must be positive")
+    height = 0.0254 * diagonal * resolution[1] / math.hypot(*resolution)
+    return resolution[1] / math.degrees(2 * math.atan(height / (2 * distance)))
 
 
 class Protocol(Settings):
@@ -103,7 +118,7 @@ PROTOCOLS = {
             camera=Camera(
                 clipped=0.05, inertia=1, response="sigmoid", shot_noise=1.52e-5, read_noise=1.38e-7
             ),
-            corrected=("pu21_psnr_crf", "pu21_ssim_crf"),
+            corrected=("pu21_psnr_crf", "pu21_vsi_crf", "hdrvdp3_crf"),
         ),
         Protocol(
             name="paired",

@@ -9,7 +9,7 @@ from hdrbench.camera import capture, meter
 from hdrbench.clip import Clip
 from hdrbench.datasets import Scene
 from hdrbench.datasets.opening import open_input, open_scene
-from hdrbench.display import white_of_input
+from hdrbench.display import require_absolute, white_of_input
 from hdrbench.framing import Mended, frame_scene
 from hdrbench.io.h264 import through_h264
 from hdrbench.protocol import Protocol
@@ -33,6 +33,8 @@ class Recording:
             self.given = self.source
             return
         self.scene = frame_scene(self.source.require_hdr(), camera.square if camera else None, self.mended)
+        if protocol.absolute:
+            require_absolute(self.source, "Use the paired protocol.")
         if camera is None:
             self.given = open_input(scene).require_shape_of(self.scene)
 

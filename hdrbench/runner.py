@@ -19,7 +19,8 @@ from hdrbench.datasets import Dataset
 from hdrbench.datasets.elsewhere import RELEASED, released_specs
 from hdrbench.encoding import Declared, Gamut, Transfer
 from hdrbench.errors import InputError, JobsFailed
-from hdrbench.metrics import METRICS, Metric, find_metrics
+from hdrbench.metrics import DEFAULT_METRICS, Metric
+from hdrbench.metrics.lookup import find_metrics
 from hdrbench.plan import Trial, plan
 from hdrbench.progress import say
 from hdrbench.protocol import PARTS, find_protocol
@@ -44,6 +45,7 @@ class Request(Declared):
     root: Path | None
     protocol: str | None
     frames: PositiveInt | None
+    ppd: float | None
     seed: NonNegativeInt = Field(lt=2**32)
     device: str = Field(pattern=r"^(auto|cpu|cuda|mps|xpu)(:\d+)?$")
     jobs: PositiveInt | None
@@ -64,6 +66,7 @@ def run(
     primaries: Gamut | None = None,
     fps: float | None = None,
     view: str | None = None,
+    ppd: float | None = None,
     seed: int = 0,
     device: str = "auto",
     jobs: int | None = None,
@@ -74,7 +77,7 @@ def run(
     """
     lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
     values: dict[str, Any] = {key: listed(names) for key, names in lists.items()}
-    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "ppd": ppd}
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "overrides": overrides or {}}
     results = benchmark(Request.parse(values | {"seed": seed, "device": device, "jobs": jobs}, "run"))
     if results.failures:
@@ -86,16 +89,20 @@ def benchmark(request: Request) -> Results:
     ahead = [spec for spec in request.methods if spec.partition(":")[0] != RELEASED]
     named = {method.name for method in find_methods(ahead, {})}  # a typo shows before any download
     of_protocol = {k: v for k, v in request.overrides.items() if k.partition(".")[0] in set(PARTS) - named}
-    find_metrics(request.metrics)
+    metrics, of_methods = find_metrics(
+        request.metrics, {k: v for k, v in request.overrides.items() if k not in of_protocol}
+    )
+    if request.ppd is not None:
+        of_protocol["display.ppd"] = request.ppd
     chosen = request.protocol and find_protocol(request.protocol)
     datasets = _datasets(request)
     protocols = [(chosen or find_protocol(d.card.own_protocol)).changed(of_protocol) for d in datasets]
     datasets = [dataset.under(protocol) for dataset, protocol in zip(datasets, protocols, strict=True)]
     specs = [spec for given in request.methods or DEFAULT_METHODS for spec in released_specs(given, datasets)]
-    methods = find_methods(
-        ["linear", *specs], {k: v for k, v in request.overrides.items() if k not in of_protocol}
+    methods = find_methods(["linear", *specs], of_methods)
+    metrics = (
+        metrics or find_metrics([*DEFAULT_METRICS, *(name for p in protocols for name in p.corrected)], {})[0]
     )
-    metrics = find_metrics(request.metrics or [*METRICS, *(name for p in protocols for name in p.corrected)])
     out = (request.out or Path("runs") / "+".join(dataset.name for dataset in datasets)).expanduser()
     for dataset in datasets:
         if dataset.root and out.resolve().is_relative_to(dataset.root):

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hdrbench.protocol import DEFAULT_PPD
 from hdrbench.results import Results
 from hdrbench.stats import ALPHA, MIN_SCENES, compare
 
@@ -52,6 +53,9 @@ def _table(results: Results, name: str, width: float) -> str:
             undefined.append(metric)
         else:
             columns.append(_column(metric, about, values, ranked))
+            if conditions := about.get("conditions"):
+                ppd = protocol["display"].get("ppd", DEFAULT_PPD)
+                columns[-1].notes.insert(0, f"{metric}: {conditions.format(ppd=f'{ppd:g}')}.")
     order = [*ranked, *(label for label in methods if label not in ranked)]
     if leading := next((column for column in columns if column.better), None):
         means = pd.Series(leading.means).reindex(ranked)
@@ -71,7 +75,10 @@ def _table(results: Results, name: str, width: float) -> str:
     title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {_text(protocol['name'])}"
     grid = [["method", *map(_text, order)]]
     grid += [
-        [c.metric + ARROWS[c.better], *("failed" if m in failed else c.cells.get(m, "–") for m in order)]
+        [
+            _text(c.metric) + ARROWS[c.better],
+            *("failed" if m in failed else c.cells.get(m, "–") for m in order),
+        ]
         for c in columns
     ]
     parts = [f"{title} ({protocol['hash']}), seed {record['settings']['seed']}", *_blocks(grid, width)]

@@ -30,13 +30,19 @@ def as_tensor(array: np.ndarray) -> Tensor:
 
 
 def strip_rows(image: Tensor) -> int:
-    """Rows to take at a time: few enough to stay in a CPU's cache, and all of them on a GPU."""
-    return max(1, STRIP_SAMPLES // math.prod(image.shape[1:]) if image.is_cpu else len(image))
+    """Rows to take at a time: few enough for a CPU's cache; all of them on a GPU or with gradients."""
+    whole = not image.is_cpu or image.requires_grad
+    return max(1, len(image) if whole else STRIP_SAMPLES // math.prod(image.shape[1:]))
 
 
 def strips(*images: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    rows = strip_rows(images[0])
+    rows = max(map(strip_rows, images)) if any(i.requires_grad for i in images) else strip_rows(images[0])
     return zip(*(image.split(rows) for image in images), strict=True)
+
+
+def even_strips(image: Tensor) -> tuple[Tensor, ...]:
+    """Strips that match those of any other picture of its size, with gradients or without."""
+    return image.split(strip_rows(image.detach()))
 
 
 def in_strips(function: Callable[..., Tensor], *images: Tensor) -> Tensor:

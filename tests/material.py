@@ -9,6 +9,7 @@ import imagecodecs
 import numpy as np
 from PIL import Image
 
+from hdrbench import open_clip
 from hdrbench.io import write_exr
 
 
@@ -82,3 +83,22 @@ def numbered_video(path, options=None):
     grey = np.full((16, 16), 128)
     planes = [[np.full((32, 32), 20 + 5 * index), grey, grey] for index in range(40)]
     return write_video(path, planes, "yuv420p", "libx264", options or {"g": "8", "bf": "2", "crf": "5"})
+
+
+def formula_pair(name):
+    v, u, c = np.mgrid[:141, :203, :3]
+    waves = 2.2 * np.sin(0.045 * u + 0.3 * c) * np.cos(0.06 * v - 0.2 * c) + 0.4 * np.sin(0.0031 * u * v + c)
+    reference = np.exp(2.5 + waves + 5 * np.exp(-((u - 140) ** 2 + (v - 50) ** 2) / 300)).clip(0.02, 1400)
+    tests = {
+        "clip": reference.clip(max=120),
+        "tone": (1.6 * reference**0.88 * (1.05 - 0.05 * c)).clip(0.02, 1400),
+        "ripple": reference * (1 + 0.05 * np.sin(0.9 * u + 1.7 * v + 2 * c)),
+    }
+    return tests[name], reference
+
+
+def real_pair(shared, name, dtype=np.float32):
+    """`desk_clip@2` is that picture and desk, each tiled 2×2."""
+    name, _, tiles = name.partition("@")
+    pictures = (open_clip(shared / f"expected/pairs/{stem}.exr")[0] for stem in (name, name.split("_")[0]))
+    return [np.tile(picture, (int(tiles or 1),) * 2 + (1,)).astype(dtype) for picture in pictures]

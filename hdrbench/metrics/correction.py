@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from hdrbench.colour import light_to_pq, pq_to_light, transform
-from hdrbench.tensors import joined, strips
+from hdrbench.tensors import even_strips, joined
 
 TO_XYZ = np.array(
     [[0.412424, 0.357579, 0.180464], [0.212656, 0.715158, 0.072186], [0.019332, 0.119193, 0.950444]]
@@ -29,7 +29,7 @@ Show = Callable[[Tensor], Tensor]
 def tone_and_colour(frame: Tensor, shown: Show) -> list[Tensor]:
     """For each strip: its PQ luminance, u and v, as 3 × pixels."""
     described = []
-    for (strip,) in strips(frame):
+    for strip in even_strips(frame):
         x, y, z = transform(TO_XYZ, shown(strip).clamp(min=FLOOR)).flatten(0, 1).T.clamp(*XYZ_LIMITS)
         scale = UV_SCALE / (x + 15 * y + 3 * z)
         described.append(torch.stack([to_pq(y), 4 * x * scale, 9 * y * scale]))

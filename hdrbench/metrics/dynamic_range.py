@@ -1,7 +1,28 @@
 """Error in dynamic range, taken before the display clamps anything."""
 
+import math
+
+from hdrbench.colour import luminance_map
 from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.metrics.picture import DARKEST, Picture
+from hdrbench.tensors import quantile
 
 
-def meter(_: Footage) -> FrameMean:
-    return FrameMean(lambda test, reference: abs(test.stops - reference.stops))
+def _stops(picture: Picture) -> float:
+    """Less the darkest and brightest thousandths."""
+    y = luminance_map(picture.frame)
+    low, high = (max(quantile(y, share) * picture.gain, DARKEST) for share in (0.001, 0.999))
+    return math.log2(high / low)
+
+
+def _log_span(picture: Picture) -> float:
+    low, high = (max(float(bound), 0) for bound in picture.frame.aminmax())
+    return math.log2((high - low) * picture.gain) if high > low else math.nan
+
+
+def robust(_: Footage) -> FrameMean:
+    return FrameMean(lambda test, reference: abs(_stops(test) - reference.derived(_stops)))
+
+
+def literal(_: Footage) -> FrameMean:
+    return FrameMean(lambda test, reference: abs(_log_span(test) - reference.derived(_log_span)))

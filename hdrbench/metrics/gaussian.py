@@ -18,6 +18,7 @@ def gaussian_taps(sigma: float, radius: int) -> Tensor:
 
 
 @cache
+@torch.inference_mode(False)  # a later call may want gradients
 def _band(sigma: float, radius: int, dtype: torch.dtype, device: torch.device) -> Tensor:
     taps = gaussian_taps(sigma, radius)
     return torch.stack([pad(taps, (row, BLOCK - 1 - row)) for row in range(BLOCK)]).to(device, dtype)

@@ -1,112 +1,99 @@
 """How a metric follows a clip: one frame at a time, so that memory does not grow with its length."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from statistics import fmean
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.errors import InputError
-from hdrbench.metrics import Metric
+from hdrbench.errors import running
 from hdrbench.metrics.picture import Picture
-from hdrbench.tensors import as_tensor
+from hdrbench.plugins import load_function
 
 T = TypeVar("T")
+Value = Tensor | float  # a tensor only if it carries gradients; NaN stands for undefined
 
 
 @dataclass
 class Footage:
-    """What the meters of one scene have in common."""
+    """What a meter may know of a scene, beside the frames that it is given."""
 
     length: int
     fps: float
-    clipped: Callable[[int], Tensor]  # a frame's clipped pixels, as indices into its flattened rows
-    _shared: dict[Callable[..., Any], Any] = field(default_factory=dict)
+    ppd: float
+    pixels: Callable[[str, int], Tensor]  # a frame's "clipped" or "dark" ones, as flat indices
+    pair: Callable[[int], tuple[Picture, Picture]]  # any frame, for a metric that must fetch its own
+    keep_map: Callable[[Any, Picture], None] | None = (
+        None  # is given each map of visibility, and the reference
+    )
+    common: dict[Any, Any] = field(default_factory=dict)  # to all the meters of the scene
 
-    def shared(self, make: Callable[["Footage"], T]) -> T:
-        """One `make(self)` for the scene: the way to do the reference's work once for all methods."""
-        if make not in self._shared:
-            self._shared[make] = make(self)
-        return self._shared[make]
+    def shared(self, make: Callable[..., T], *arguments: Any) -> T:
+        """One `make(self, *arguments)` for the scene, so that the reference is worked on once."""
+        if (make, arguments) not in self.common:
+            self.common[make, arguments] = make(self, *arguments)
+        return self.common[make, arguments]
 
 
 class Meter(Protocol):
-    def add(self, index: int, test: Picture, reference: Picture) -> float:
-        """Take the next frame, and give its own value. NaN stands for undefined."""
+    def add(self, index: int, test: Picture, reference: Picture) -> Value:
+        """Take the next frame, and give its own value."""
 
-    def result(self) -> float: ...
+    def result(self) -> Value: ...
+
+
+def settled(value: Value) -> Value:
+    return value if isinstance(value, Tensor) and value.requires_grad else float(value)
+
+
+def total(parts: Iterable[Tensor]) -> Tensor:
+    return torch.stack(list(parts)).sum(0)
 
 
 class FrameMean:
     """The meter of an image metric."""
 
-    def __init__(self, measure: Callable[[Picture, Picture], Tensor | float]) -> None:
+    def __init__(self, measure: Callable[[Picture, Picture], Value]) -> None:
         self.measure = measure
-        self.values: list[float] = []
+        self.values: list[Value] = []
 
-    def add(self, index: int, test: Picture, reference: Picture) -> float:
-        self.values.append(float(self.measure(test, reference)))
+    def add(self, index: int, test: Picture, reference: Picture) -> Value:
+        self.values.append(settled(self.measure(test, reference)))
         return self.values[-1]
 
-    def result(self) -> float:
-        return fmean(self.values)
+    def result(self) -> Value:
+        return sum(self.values) / len(self.values)
 
 
-@dataclass
 class Corrected:
     """The meter of a `_crf` variant."""
 
-    plain: Meter
+    def __init__(self, make: Callable[[Footage], Meter], footage: Footage) -> None:
+        def pair(index: int) -> tuple[Picture, Picture]:
+            test, reference = footage.pair(index)
+            return test.corrected_to(reference), reference
 
-    def add(self, index: int, test: Picture, reference: Picture) -> float:
+        self.plain = make(replace(footage, pair=pair))
+
+    def add(self, index: int, test: Picture, reference: Picture) -> Value:
         return self.plain.add(index, test.corrected_to(reference), reference)
 
-    def result(self) -> float:
+    def result(self) -> Value:
         return self.plain.result()
 
 
-def ratio(numerator: float, denominator: float) -> float:
+def of_function(_: Footage, entry: str, arguments: dict[str, Any], pictures: int) -> FrameMean:
+    """The meter of a user's function. It gets its own copies, so it cannot spoil another metric's."""
+    function = load_function(entry)
+
+    def measure(*pair: Picture) -> float:
+        with running(f"metric {entry.rpartition(':')[2]}"):
+            return float(function(*(p.shown(p.frame).cpu().numpy() for p in pair[:pictures]), **arguments))
+
+    return FrameMean(measure)
+
+
+def ratio(numerator: Any, denominator: float) -> Any:
     return numerator / denominator if denominator else math.nan
-
-
-def measure_arrays(metric: Metric, test: Any, reference: Any, clipped: Any, fps: float) -> float:
-    if reference is None and metric.needs_reference:
-        raise InputError(f"{metric.name} needs a reference")
-    tests = _as_video(test, "test")
-    references = tests if reference is None else _as_video(reference, "reference")
-    if tests.shape != references.shape:
-        raise InputError(f"the test is {tuple(tests.shape)}, but the reference is {tuple(references.shape)}")
-
-    def clipped_pixels(index: int) -> Tensor:
-        if clipped is None:
-            raise InputError(f"{metric.name} needs `clipped`, the mask of the input's clipped pixels")
-        masks = _as_tensor(clipped).to(tests.device)
-        if masks.shape not in (tests.shape[:3], tests.shape[1:3]):
-            raise InputError(f"`clipped` is {tuple(masks.shape)}, but the test is {tuple(tests.shape)}")
-        return masks.expand(tests.shape[:3])[index].flatten().nonzero()[:, 0]
-
-    meter = metric.start(Footage(len(tests), fps, clipped_pixels))
-    for index, frames in enumerate(zip(tests, references, strict=True)):
-        meter.add(index, *map(Picture, frames))
-    return meter.result()
-
-
-def _as_tensor(values: Any) -> Tensor:
-    if isinstance(values, Tensor):
-        return values.detach()
-    return as_tensor(np.asarray(values))
-
-
-def _as_video(values: Any, role: str) -> Tensor:
-    video = _as_tensor(values)
-    if not video.is_floating_point():
-        raise InputError(f"the {role} holds {video.dtype} codes, where linear light in cd/m² is needed")
-    if video.ndim not in (3, 4) or video.shape[-1] != 3 or not video.numel():
-        raise InputError(f"the {role} is {tuple(video.shape)}, not [frames ×] height × width × 3")
-    if not all(bound.isfinite() for bound in video.aminmax()):
-        raise InputError(f"the {role} has NaN or infinite values")
-    return video.to(torch.promote_types(video.dtype, torch.float32)).reshape(-1, *video.shape[-3:])

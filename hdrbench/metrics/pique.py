@@ -4,8 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.metrics.features import root
 from hdrbench.metrics.gaussian import blur, padded_strips
 from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.tensors import TINY
 
 SIGMA, RADIUS = 7 / 6, 3
 BLOCK = 16
@@ -17,7 +19,10 @@ SURROUND_COLUMNS = [column for column in range(BLOCK) if column not in (7, 9)]  
 
 def pique(plane: Tensor) -> Tensor:
     """From 0 to 100; a flat or black plane scores 100."""
-    codes = (255 * (plane / plane.max().clamp(min=torch.finfo(plane.dtype).tiny)) + 0.5).floor()
+    exact = 255 * (plane / plane.max().clamp(min=TINY))
+    codes = (exact + 0.5).floor()
+    if plane.requires_grad:  # gradients pass the rounding as if it were not there
+        codes = codes + (exact - exact.detach())
     for axis, size in enumerate(plane.shape):
         if size % BLOCK:
             mirrored = np.pad(np.arange(size), (0, -size % BLOCK), "symmetric")
@@ -30,7 +35,7 @@ def pique(plane: Tensor) -> Tensor:
 def _normalise(strip: Tensor) -> Tensor:
     strip = strip - strip.mean().round()  # keeps the variance exact enough in float32
     mean = blur(strip, SIGMA, RADIUS)
-    deviation = (blur(strip.square(), SIGMA, RADIUS) - mean.square()).abs().sqrt()
+    deviation = root((blur(strip.square(), SIGMA, RADIUS) - mean.square()).abs())
     return (strip[RADIUS:-RADIUS, RADIUS:-RADIUS] - mean) / (deviation + 1)
 
 

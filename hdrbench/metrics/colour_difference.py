@@ -1,0 +1,40 @@
+"""ΔE ITP (ITU-R BT.2124), in which 1 is about the least difference that can be seen."""
+
+import numpy as np
+from torch import Tensor
+
+from hdrbench.colour import light_to_pq, transform
+from hdrbench.metrics.features import root
+from hdrbench.metrics.meter import Footage, FrameMean, total
+from hdrbench.metrics.picture import Picture
+from hdrbench.tensors import TINY, even_strips
+
+TO_REC2020 = [
+    [0.6274039, 0.3292830, 0.0433131],
+    [0.0690973, 0.9195404, 0.0113623],
+    [0.0163914, 0.0880133, 0.8955953],
+]
+TO_LMS = np.array([[1688, 2146, 262], [683, 2951, 462], [99, 309, 3688]]) / 4096 @ TO_REC2020
+TO_ITP = np.array([[2048, 2048, 0], [3305, -6806.5, 3501.5], [17933, -17390, -543]]) / 4096
+
+
+def _cone_signals(picture: Picture) -> list[Tensor]:
+    return [
+        light_to_pq(transform(TO_LMS, picture.shown(s)).clamp(min=TINY)) for s in even_strips(picture.frame)
+    ]
+
+
+def delta_e_itp(test: Picture, reference: Picture) -> Tensor:
+    differences = (
+        transform(TO_ITP, a - b)
+        for a, b in zip(_cone_signals(test), reference.derived(_cone_signals), strict=True)
+    )
+    return (
+        720
+        * total(root(d.movedim(-1, 0).square().sum(0)).sum() for d in differences)
+        / (test.frame.numel() / 3)
+    )
+
+
+def meter(_: Footage) -> FrameMean:
+    return FrameMean(delta_e_itp)

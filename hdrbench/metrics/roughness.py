@@ -1,0 +1,114 @@
+"""Eilertsen et al.'s smoothness S: below 1 the output is rougher in time than the reference."""
+
+import math
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hdrbench.metrics.gaussian import gaussian_taps
+from hdrbench.metrics.meter import Footage, ratio
+from hdrbench.metrics.picture import Picture
+
+SMOOTHING_SECONDS = 0.15
+
+
+def _rgb(picture: Picture) -> Tensor:
+    return picture.shown(picture.frame).flatten(0, 1)
+
+
+def _pu_luminance(picture: Picture) -> Tensor:
+    return picture.pu_luminance.flatten()
+
+
+class Roughness(ABC):
+    """The energy of a clip less its Gaussian average over time."""
+
+    def __init__(self, footage: Footage, samples: Callable[[Picture], Tensor]) -> None:
+        sigma = SMOOTHING_SECONDS * footage.fps
+        self.radius = int(4 * sigma + 0.5)
+        self.taps = gaussian_taps(sigma, self.radius).numpy()
+        self.timeline = np.pad(np.arange(footage.length), self.radius, "symmetric")
+        self.length, self.pixels, self.samples = footage.length, footage.pixels, samples
+        self.seen = 0
+        self.energy = 0.0
+
+    def add(self, index: int, picture: Picture) -> None:
+        if index >= self.seen:
+            self.seen += 1
+            self._take(index, self.samples(picture))
+
+    @abstractmethod
+    def _take(self, index: int, samples: Tensor) -> None: ...
+
+    def _within_reach(self, index: int) -> range:
+        return range(max(0, index - self.radius), min(self.length, index + self.radius + 1))
+
+    def _weight(self, index: int, centre: int) -> float:
+        """They sum to 0, so taking one frame's values off all leaves a steady pixel at exactly 0."""
+        window = self.timeline[centre : centre + len(self.taps)]
+        return float(index == centre) - float(self.taps[window == index].sum())
+
+
+class ClippedRoughness(Roughness):
+    """Only the clipped pixels are kept of the frames within the filter's reach."""
+
+    def __init__(self, footage: Footage, samples: Callable[[Picture], Tensor]) -> None:
+        super().__init__(footage, samples)
+        self.pending: dict[int, tuple[Tensor, Tensor, Tensor]] = {}  # frame: pixels, first values, residual
+
+    def _take(self, index: int, samples: Tensor) -> None:
+        for centre in self._within_reach(index):
+            if centre not in self.pending:
+                pixels = self.pixels("clipped", centre)
+                first = samples.index_select(0, pixels)
+                self.pending[centre] = pixels, first, torch.zeros_like(first)
+            pixels, first, residual = self.pending[centre]
+            residual.add_(samples.index_select(0, pixels).sub_(first), alpha=self._weight(index, centre))
+            if index == self._within_reach(centre)[-1]:
+                self.energy += float(self.pending.pop(centre)[2].square().sum())
+
+
+class WholeRoughness(Roughness):
+    """The frames within the filter's reach wait on disk: at 4K they would fill 4 GB."""
+
+    def __init__(self, footage: Footage, samples: Callable[[Picture], Tensor]) -> None:
+        super().__init__(footage, samples)
+        self.ring = TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self.ring.close)
+
+    def _take(self, index: int, samples: Tensor) -> None:
+        newest, other = samples.cpu(), torch.empty_like(samples, device="cpu")
+        self.ring.seek(index % len(self.taps) * newest.nbytes)
+        self.ring.write(newest.contiguous().numpy().data)
+        for centre in (c for c in self._within_reach(index) if self._within_reach(c)[-1] == index):
+            residual = torch.zeros_like(newest)
+            for earlier in self._within_reach(centre):
+                self.ring.seek(earlier % len(self.taps) * newest.nbytes)
+                self.ring.readinto(other.numpy().data)
+                residual.add_(other.sub_(newest), alpha=self._weight(earlier, centre))
+            self.energy += float(residual.square_().sum())
+
+
+class Smoothness:
+    def __init__(self, kind: Any, samples: Callable[[Picture], Tensor], footage: Footage) -> None:
+        self.test, self.reference = kind(footage, samples), footage.shared(kind, samples)
+
+    def add(self, index: int, test: Picture, reference: Picture) -> float:
+        self.test.add(index, test)
+        self.reference.add(index, reference)
+        return math.nan
+
+    def result(self) -> float:
+        return math.sqrt(ratio(self.reference.energy, self.test.energy))
+
+
+of_clipped = partial(Smoothness, ClippedRoughness, _rgb)
+of_clipped_pu = partial(Smoothness, ClippedRoughness, _pu_luminance)
+of_all = partial(Smoothness, WholeRoughness, _rgb)

@@ -1,0 +1,73 @@
+"""SSIM and MS-SSIM as MATLAB computes them: over all pixels, with replicated borders."""
+
+import math
+from collections.abc import Iterator
+
+from torch import Tensor
+from torch.nn.functional import avg_pool2d
+
+from hdrbench.colour import luminance
+from hdrbench.metrics.gaussian import blur, gaussian_taps, padded_strips
+from hdrbench.metrics.meter import Footage, FrameMean, Value, total
+from hdrbench.metrics.picture import PU21_WHITE, Picture
+from hdrbench.tensors import TINY
+
+SIGMA, RADIUS = 1.5, 5
+K1, K2 = 0.01, 0.03
+SCALE_WEIGHTS = gaussian_taps(1, 2).tolist()  # MATLAB's, and not Wang's
+
+
+def _maps(test: Tensor, reference: Tensor, peak: float) -> Iterator[tuple[Tensor, Tensor]]:
+    """Strips of the luminance term, and of the term for contrast and structure.
+
+    The planes' sum and difference give the usual terms from four filters instead of five, and spare
+    float32 the subtraction of nearly equal variances.
+    """
+    sums, gaps = padded_strips(test + reference, RADIUS), padded_strips(test - reference, RADIUS)
+    for (summed, inside), (gap, _) in zip(sums, gaps, strict=True):
+        (sum_mean, sum_variance), (gap_mean, gap_variance) = _moments(summed), _moments(gap)
+        level = _similarity(sum_mean.square(), gap_mean.square(), (K1 * peak) ** 2)
+        yield level[inside], _similarity(sum_variance, gap_variance, (K2 * peak) ** 2)[inside]
+
+
+def _moments(strip: Tensor) -> tuple[Tensor, Tensor]:
+    centre = strip.detach().mean()
+    strip = strip - centre
+    mean = blur(strip, SIGMA, RADIUS)
+    return mean + centre, blur(strip.square(), SIGMA, RADIUS).addcmul(mean, mean, value=-1).clamp(min=0)
+
+
+def _similarity(of_sum: Tensor, of_gap: Tensor, constant: float) -> Tensor:
+    of_sum = of_sum + 2 * constant
+    return (of_sum - of_gap) / (of_sum + of_gap)
+
+
+def ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor:
+    return (
+        total((level * structure).sum() for level, structure in _maps(test, reference, peak)) / test.numel()
+    )
+
+
+def ms_ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor:
+    product = test.new_ones(())
+    for weight in SCALE_WEIGHTS[:-1]:
+        mean = total(structure.sum() for _, structure in _maps(test, reference, peak)) / test.numel()
+        product = product * mean.clamp(min=TINY) ** weight
+        test, reference = (avg_pool2d(plane[None], 2, ceil_mode=True)[0] for plane in (test, reference))
+    return product * ssim(test, reference, peak).clamp(min=TINY) ** SCALE_WEIGHTS[-1]
+
+
+def single(_: Footage) -> FrameMean:
+    return FrameMean(lambda test, reference: ssim(test.pu_luminance, reference.pu_luminance))
+
+
+def multiple(_: Footage) -> FrameMean:
+    return FrameMean(lambda test, reference: ms_ssim(test.pu_luminance, reference.pu_luminance))
+
+
+def linear(_: Footage) -> FrameMean:
+    def measure(test: Picture, reference: Picture) -> Value:
+        x, y = (picture.mapped(luminance) for picture in (test, reference))
+        return ssim(x, y, reference.peak or math.nan)
+
+    return FrameMean(measure)

@@ -1,0 +1,62 @@
+"""The visual saliency-induced index (Zhang et al. 2014), on PU21-encoded RGB."""
+
+import torch
+from torch import Tensor, fft
+
+from hdrbench.colour import decode
+from hdrbench.metrics import features
+from hdrbench.metrics.features import SIDE, mixed, similarity
+from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.metrics.picture import Picture
+from hdrbench.metrics.resampling import along_rows, decimating, linear, resize, resizing, separable
+from hdrbench.tensors import TINY, power
+
+TO_XYZ = [
+    [0.4124564, 0.3575761, 0.1804375],
+    [0.2126729, 0.7151522, 0.0721750],
+    [0.0193339, 0.1191920, 0.9503041],
+]
+D50 = [0.9642, 1.0, 0.8251]
+TO_LAB = [[0, 116.0, 0], [500.0, -500, 0], [0, 200.0, -200]]  # less the offset of L*, which no filter passes
+TO_LMN = [[0.06, 0.63, 0.27], [0.30, 0.04, -0.35], [0.34, -0.60, 0.17]]
+
+
+def _unit(plane: Tensor) -> Tensor:
+    low, high = plane.amin(), plane.amax()
+    return (plane - low) / (high - low).clamp(min=1e-15)
+
+
+def saliency(picture: Picture) -> Tensor:
+    """From frequency, location and warm colour, at 256×256."""
+    small = along_rows(features.with_fewer_rows(picture, resizing, SIDE, linear), resizing, SIDE, linear)
+    xyz = mixed(TO_XYZ, decode(small / 255, "srgb")) / small.new_tensor(D50)[:, None, None]
+    lab = mixed(
+        TO_LAB, torch.where(xyz > 0.008856, power(xyz.clamp(min=TINY), 1 / 3), (903.3 * xyz + 16) / 116)
+    )
+
+    steps = torch.arange(SIDE, dtype=small.dtype, device=small.device)
+    frequency = steps.minimum(SIDE - steps) / SIDE
+    radius = frequency[:, None].hypot(frequency[: SIDE // 2 + 1])
+    log_gabor = (-(radius / 0.021).log().square() / (2 * 1.34**2)).exp() * (radius <= 0.5)
+    contrast = features.root(fft.irfft2(fft.rfft2(lab) * log_gabor).square().sum(0))
+    central = (-(((steps - 127) / 145) ** 2)).exp()
+    warm = -(-(_unit(lab[1]).square() + _unit(lab[2]).square()).clamp(max=5e-5) / 0.001**2).expm1()
+    return contrast * central * central[:, None] * warm
+
+
+def _describe(picture: Picture) -> tuple[Tensor, Tensor, Tensor]:
+    salient = _unit(resize(saliency(picture), picture.frame.shape[:2], linear))
+    lmn = mixed(TO_LMN, picture.derived(features.decimated))
+    return separable(salient, decimating, features.decimation(picture)), features.gradient(lmn[0]), lmn[1:]
+
+
+def vsi(test: Picture, reference: Picture) -> Tensor:
+    (v1, g1, c1), (v2, g2, c2) = test.derived(_describe), reference.derived(_describe)
+    gradients = power(similarity(g1, g2, 386), 0.4)
+    return features.pooled(
+        similarity(v1, v2, 1.27) * gradients * features.colour_similarity(c1, c2, 130, 0.02), v1, v2
+    )
+
+
+def meter(_: Footage) -> FrameMean:
+    return FrameMean(vsi)

@@ -1,0 +1,30 @@
+"""Maps of visible differences, as files."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from hdrbench.io import write_exr, write_png
+from hdrbench.metrics.picture import Picture
+
+# Blue, cyan, green, yellow and red, from unseen to certainly seen.
+RAMP = np.array([[0.2, 0.2, 1], [0.2, 1, 1], [0.2, 1, 0.2], [1, 1, 0.2], [1, 0.2, 0.2]])
+
+
+class MapWriter:
+    """For each metric and frame: the probabilities as EXR, and in colour over the reference as PNG."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.written: Counter[str] = Counter()
+
+    def __call__(self, metric: str, probabilities: np.ndarray, reference: Picture) -> None:
+        path = self.folder / metric / f"{self.written[metric]:06d}.exr"
+        path.parent.mkdir(exist_ok=True)
+        self.written[metric] += 1
+        write_exr(path, probabilities[..., None].repeat(3, 2))
+        context = reference.pu_luminance.cpu().numpy()
+        tint = np.stack([np.interp(probabilities, np.linspace(0, 1, len(RAMP)), c) for c in RAMP.T], -1)
+        shade = 90 + 165 * context / max(context.max(), 1)
+        write_png(path.with_suffix(".png"), (tint * shade[..., None]).astype(np.uint8), "srgb")
