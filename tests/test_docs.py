@@ -8,8 +8,8 @@ from hdrbench.cards import DatasetCard
 DOCS = Path(__file__).parent.parent / "docs"
 
 
-def example(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
+def example(page, language, number=0):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[number]
 
 
 def test_the_python_example_runs(capsys):
@@ -30,3 +30,13 @@ def test_the_plugin_and_its_card_give_the_same_scores(scenes, cli):
 def test_the_dataset_card_is_valid():
     Path("mine.toml").write_text(example("datasets.md", "toml"))
     assert DatasetCard.load(Path("mine.toml")).fps == 24
+
+
+def test_the_examples_of_metrics_run(scenes, cli, capfd):
+    exec(example("metrics.md", "python"), {})
+    assert "(64, 64)" in capfd.readouterr().out
+    Path("mine.py").write_text(example("metrics.md", "python", 1))
+    assert (
+        "gap(power=2) ↓"
+        in cli("run", "--dataset", scenes, "--metric", "mine.py:gap", "--set", "gap.power=2").out
+    )

@@ -42,8 +42,8 @@ def test_our_pique_is_pyiqas(shared):
     for pair in pd.read_csv(shared / "expected/pairs/pairs.csv").name:
         picture = real_pair(shared, pair)[0]
         picture = picture[: len(picture) // 16 * 16, : picture.shape[1] // 16 * 16]
-        encoded = Picture(torch.from_numpy(picture)).pu_luminance / 600
-        assert metrics.pu21_pique(picture) == pytest.approx(float(theirs(encoded[None, None])), abs=0.01), (
+        encoded = Picture(torch.from_numpy(picture).double()).pu_luminance / 600
+        assert metrics.pu21_pique(picture) == pytest.approx(float(theirs(encoded[None, None])), abs=0.002), (
             pair
         )
 
