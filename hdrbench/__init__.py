@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hdrbench.rendering import render
     from hdrbench.results import Results
     from hdrbench.runner import run
+    from hdrbench.training import train
 
 __version__ = "0.2.0"
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "render",
     "run",
     "score",
+    "train",
 ]
 
 # Resolved on first use, so that `hdrbench --help` does not wait for torch.
@@ -48,6 +50,7 @@ _HOMES = {
     "render": "rendering",
     "run": "runner",
     "score": "pairs",
+    "train": "training",
 }
 
 

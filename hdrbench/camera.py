@@ -1,6 +1,6 @@
 """The virtual camera: auto-exposure, noise, response and 8-bit codes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from hdrbench.clip import Clip
-from hdrbench.colour import encode, largest_channel, luminance, quantise
+from hdrbench.colour import encode, largest_channel, luminance, quantise, sigmoid_response
 from hdrbench.protocol import SIGMOID, Camera
-from hdrbench.tensors import TINY, as_tensor, in_strips, power, quantile
+from hdrbench.tensors import TINY, as_tensor, in_strips, quantile
 
 WELL_EXPOSED_CODES = (13, 242)  # 0.05 to 0.95 of the range
 
@@ -36,22 +36,31 @@ def well_exposed(codes: np.ndarray) -> np.ndarray:
 def meter(scene: Iterable[np.ndarray], camera: Camera) -> Iterator[tuple[np.ndarray, float]]:
     """Each frame with the scene luminance that the camera maps to white.
 
-    A black frame says nothing about exposure, so it leaves the meter where it was.
+    A black frame says nothing about exposure, so it leaves the meter where it was. A grid is metered once,
+    over all its views.
     """
+    if isinstance(scene, Clip) and scene.grid:
+        common = _wanted_white(scene, camera)
+        yield from ((view, common if common > TINY else 1.0) for view in scene)
+        return
     white = None
     for frame in scene:
-        wanted = _wanted_white(as_tensor(frame), camera)
+        wanted = _wanted_white([frame], camera)
         if wanted > TINY:
             white = wanted if white is None else white + (wanted - white) / camera.inertia
         yield frame, white or 1.0
 
 
-def _wanted_white(frame: Tensor, camera: Camera) -> float:
+def _wanted_white(frames: Iterable[np.ndarray], camera: Camera) -> float:
+    def of_all(measure: Callable[[Tensor], Tensor]) -> Tensor:
+        first, *others = (in_strips(measure, as_tensor(frame)) for frame in frames)
+        return torch.cat([first, *others]) if others else first
+
     if camera.clipped is not None:
-        level = quantile(in_strips(largest_channel, frame), 1 - camera.clipped)
+        level = quantile(of_all(largest_channel), 1 - camera.clipped)
         if level > TINY:  # else too little of the frame is lit for that share to clip
             return level
-    y = in_strips(luminance, frame)
+    y = of_all(luminance)
     return max(camera.headroom * float(y.numpy().mean(dtype=np.float64)), quantile(y, camera.quantile))
 
 
@@ -73,9 +82,7 @@ def _respond(light: Tensor, camera: Camera) -> Tensor:
     response = camera.response or camera.curve
     if isinstance(response, str) and response != "sigmoid":
         return encode(light, response)
-    exponent, shoulder = SIGMOID if response == "sigmoid" else response
-    z = power(light, exponent)
-    return (1 + shoulder) * z / (z + shoulder)
+    return sigmoid_response(light, *(SIGMOID if response == "sigmoid" else response))
 
 
 def exposed(scene: Clip, whites: Sequence[float]) -> Clip:

@@ -14,7 +14,9 @@ from hdrbench.settings import Settings
 # A wheel carries the cards inside the package; a checkout keeps them beside it.
 PACKAGE = Path(__file__).parent
 BUILT_IN = PACKAGE / "cards" if (PACKAGE / "cards").is_dir() else PACKAGE.parent
-QUOTED_PATH = re.compile(r'^(\s*(?:root|entry|references|inputs|released)\s*=\s*)"([^"\n]*)"', re.MULTILINE)
+QUOTED_PATH = re.compile(
+    r'^(\s*(?:root|entry|weights|references|inputs|released)\s*=\s*)"([^"\n]*)"', re.MULTILINE
+)
 ESCAPE = re.compile(r"\\\\|\\u[0-9a-fA-F]{4}")
 
 
@@ -22,6 +24,13 @@ def _backslashes_as_typed(line: re.Match[str]) -> str:
     """A Windows path in double quotes: TOML would refuse it, or read its \\new as a line break."""
     typed = "\\" in ESCAPE.sub("", line[2])
     return '{}"{}"'.format(line[1], line[2].replace("\\", "/")) if typed else line[0]
+
+
+# Rows × columns of neighbouring views, or else lists of view numbers, from 1.
+Mosaic = (
+    Annotated[str, Field(pattern=r"^[1-9]\d*x[1-9]\d*$")]
+    | tuple[Annotated[tuple[PositiveInt, ...], Field(min_length=1)], ...]
+)
 
 
 class Card(Settings):
@@ -49,6 +58,12 @@ class MethodCard(Card):
     parameters: dict[str, Any] = Field(default_factory=dict)
     trained_on: tuple[str, ...] = ()
     scale: Literal["input", "absolute"] | None = None  # its 1 is the input's white, or 1 cd/m²; else unknown
+    weights: str = ""  # a file beside the card, or else in $HDRBENCH_WEIGHTS/<name>
+    obtain: str = ""  # said if that file is missing
+    made_by: str = ""  # the command that made it
+    trainer: str = ""  # for `hdrbench train`, like `entry`
+    training: dict[str, Any] = Field(default_factory=dict)  # its recipe
+    mosaic: Mosaic = "1x1"  # how the views of a grid are put together for it
     cost: str = ""  # said before a run starts
     sees_reference: bool = False  # such a method is never ranked
     stored: bool = True  # false if making a frame is cheaper than reading it back
@@ -71,7 +86,7 @@ class Download(Settings):
 class DatasetCard(Card, Declared):
     folder = "datasets"
 
-    layout: Literal["folder", "sequences", "paired", "pans", "rendered"] = "folder"
+    layout: Literal["folder", "sequences", "paired", "views", "pans", "rendered"] = "folder"
     protocol: str = ""  # by default `paired` for that layout, and else `default`
     root: str | None = None  # relative to the card
     shares: str | None = None  # the name of a dataset whose default folder it lies in
@@ -107,6 +122,10 @@ class DatasetCard(Card, Declared):
         if self.released and "*" not in self.released.split("/"):
             raise ValueError("`released` needs a * for the folder that is named after the method")
         return self
+
+    @property
+    def is_grid(self) -> bool:
+        return bool(self.grid) or self.layout == "views"
 
     @property
     def own_protocol(self) -> str:

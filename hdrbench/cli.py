@@ -65,6 +65,7 @@ def run(
     transfer: o.Transfer = None,
     primaries: o.Primaries = None,
     fps: o.Fps = None,
+    grid: o.Grid = None,
     view: o.View = None,
     ppd: o.Ppd = None,
     diagonal: o.Diagonal = None,
@@ -87,7 +88,7 @@ def run(
     values: dict[str, Any] = {key: names or [] for key, names in lists.items()}
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "seed": seed}
     values |= {"overrides": dict(map(_assignment, overrides or [])), "device": device, "jobs": jobs}
-    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}
     values |= {"ppd": None} | o.viewing(ppd, diagonal, resolution, distance)
     results = benchmark(Request.parse(values, "run"))
     print(
@@ -122,6 +123,7 @@ def score(
     primaries: o.Primaries = None,
     input_transfer: o.InputTransfer = None,
     fps: o.Fps = None,
+    grid: o.Grid = None,
     view: o.View = None,
     ppd: o.Ppd = None,
     diagonal: o.Diagonal = None,
@@ -136,7 +138,7 @@ def score(
     from hdrbench import pairs
 
     options: dict[str, Any] = {"absolute": absolute, "transfer": transfer, "fps": fps, "device": device}
-    options |= {"primaries": primaries, "input_transfer": input_transfer, "view": view}
+    options |= {"primaries": primaries, "input_transfer": input_transfer, "view": view, "grid": grid}
     options |= {"maps": maps, "overwrite": overwrite, "overrides": dict(map(_assignment, overrides or []))}
     options |= o.viewing(ppd, diagonal, resolution, distance)
     values = dict(pairs.score(test, reference, input=sdr, metrics=metrics or (), **options).to_numpy())
@@ -170,6 +172,7 @@ def expand(
     input_transfer: o.InputTransfer = None,
     primaries: o.Primaries = None,
     fps: o.Fps = None,
+    grid: o.Grid = None,
     overrides: o.Overrides = None,
     seed: o.Seed = 0,
     device: o.Device = "auto",
@@ -185,7 +188,13 @@ def expand(
         "crf": crf,
         "preset": preset,
     }
-    options |= {"input_transfer": input_transfer, "primaries": primaries, "fps": fps, "seed": seed}
+    options |= {
+        "input_transfer": input_transfer,
+        "primaries": primaries,
+        "fps": fps,
+        "grid": grid,
+        "seed": seed,
+    }
     options |= {
         "overrides": dict(map(_assignment, overrides or [])),
         "device": device,
@@ -212,6 +221,7 @@ def render(
     transfer: o.Transfer = None,
     primaries: o.Primaries = None,
     fps: o.Fps = None,
+    grid: o.Grid = None,
     view: o.View = None,
     overwrite: o.Overwrite = False,
 ) -> None:
@@ -220,8 +230,32 @@ def render(
 
     options: dict[str, Any] = {"references": references, "as_dataset": as_dataset, "root": root}
     options |= {"protocol": protocol, "frames": frames, "scenes": scenes or [], "overwrite": overwrite}
-    options |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    options |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}
     rendering.render(hdr, out, overrides=dict(map(_assignment, overrides or [])), **options)
+
+
+@app.command()
+def train(
+    method: Annotated[str, Argument(help="multiview, multiview-paper or a card.")],
+    dataset: Annotated[str, Option(metavar="D", help="A name, a card or a folder of HDR pictures.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: trained/<method>.")] = None,
+    root: o.Root = None,
+    scenes: o.Scenes = None,
+    overrides: o.Overrides = None,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+) -> None:
+    """Train a method's weights. The same command resumes."""
+    from hdrbench import training
+
+    options: dict[str, Any] = {
+        "out": out,
+        "root": root,
+        "scenes": scenes or [],
+        "seed": seed,
+        "device": device,
+    }
+    print(training.train(method, dataset, overrides=dict(map(_assignment, overrides or [])), **options))
 
 
 @app.command("list")

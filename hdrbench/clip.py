@@ -1,5 +1,6 @@
 """The one container for pictures: frames that are read when asked for."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -23,7 +24,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Clip:
-    """A still or a video. Frames are height × width × RGB arrays.
+    """A still, a video or a grid of views. Frames are height × width × RGB arrays.
 
     An SDR clip has a `curve` and gives uint8 codes. An HDR clip has none and gives float32 linear
     Rec.709, in cd/m² if it is `absolute`.
@@ -39,6 +40,11 @@ class Clip:
     fps: float = DEFAULT_FPS
     notes: tuple[str, ...] = ()  # what a reader had to assume, for the user to see
     timing: Timing | None = None  # of a video file; other frames come evenly at `fps`
+    grid: tuple[int, int] | None = (
+        None  # rows and columns, if the frames are a camera array's views, row by row
+    )
+    # For each view: how far a point lies to the left in the next view of its row, and higher in that below.
+    disparity: Callable[[int], np.ndarray] | None = None
 
     @classmethod
     def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
@@ -73,7 +79,15 @@ class Clip:
         return replace(self, read=lambda index: function(self.read(index)), **changes)
 
     def head(self, count: int | None) -> "Clip":
-        return replace(self, length=min(self.length, count or self.length))
+        """The first frames of a video. A grid has only one moment, and stays whole."""
+        return self if self.grid else replace(self, length=min(self.length, count or self.length))
+
+    def as_grid(self, grid: tuple[int, int]) -> "Clip":
+        if math.prod(grid) != self.length:
+            raise InputError(
+                f"{self.name}: has {self.length} view(s), where a {grid[0]}×{grid[1]} grid is stated"
+            )
+        return replace(self, grid=grid, timing=None)
 
     def remembering(self) -> "Clip":
         """Keep the latest frame, for several readers that move in step and change nothing."""

@@ -109,6 +109,12 @@ def encode(light: Tensor, curve: Curve) -> Tensor:
     return power(light, 1 / GAMMAS[curve])
 
 
+def sigmoid_response(light: Tensor, exponent: float, shoulder: float) -> Tensor:
+    """A camera's curve, after Eilertsen et al. 2017."""
+    z = power(light, exponent)
+    return (1 + shoulder) * z / (z + shoulder)
+
+
 def quantise(signal: Tensor) -> Tensor:
     """Clip to [0, 1] and round to 8-bit codes."""
     return (signal * 255).add_(0.5).clamp_(0, 255).int().to(torch.uint8)  # by way of int is quicker

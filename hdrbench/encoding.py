@@ -1,8 +1,9 @@
 """Names for what the numbers in a file mean."""
 
+import re
 from typing import Literal
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, PositiveInt, field_validator
 
 from hdrbench.settings import Settings
 
@@ -34,3 +35,9 @@ class Declared(Settings):
     primaries: Gamut | None = None
     fps: PositiveFloat | None = None
     view: str | None = None  # the part, view or layer of an EXR file
+    grid: tuple[PositiveInt, PositiveInt] | None = None  # rows and columns, if a folder holds views
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _rows_by_columns(cls, written: object) -> object:
+        return re.split(" *[xX×] *", written) if isinstance(written, str) else written

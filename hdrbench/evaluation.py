@@ -51,18 +51,21 @@ def evaluate(
 
     finders = {kind: lru_cache(maxsize=kept)(partial(find, kind)) for kind, kept in masks.items()}
     common: dict[Any, Any] = {}
+    shifts = reference.clip.disparity if reference else None
+    disparity = (lambda view: as_tensor(shifts(view)).to(device)) if shifts else None
+
+    def pixels(kind: str, index: int) -> Tensor:
+        return finders[kind](index)
 
     def start(output: Shown, metric: Metric) -> Meter:
         def pair(index: int) -> tuple[Picture, Picture]:
             return _picture(output, index, device), _picture(reference or output, index, device)
 
         keep = partial(keep_map, metric.name) if keep_map else None
-        return metric.start(
-            Footage(len(sdr), sdr.fps, ppd, lambda kind, i: finders[kind](i), pair, keep, common)
-        )
+        return metric.start(Footage(len(sdr), sdr.fps, ppd, pixels, pair, keep, sdr.grid, disparity, common))
 
     def applies(metric: Metric) -> bool:
-        return min(sdr.height, sdr.width) >= metric.min_side and bool(reference or not metric.needs_reference)
+        return metric.fits(sdr.shape, sdr.grid) and bool(reference or not metric.needs_reference)
 
     scores = {label: {metric.name: Score() for metric in metrics} for label, (_, metrics) in outputs.items()}
     meters = {

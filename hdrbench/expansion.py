@@ -57,6 +57,7 @@ def expand(
     input_transfer: Curve | None = None,
     primaries: Gamut | None = None,
     fps: float | None = None,
+    grid: str | tuple[int, int] | None = None,
     overrides: Mapping[str, Any] | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -72,8 +73,10 @@ def expand(
         clip, files, source = sdr.require_sdr(), [], None
     else:
         source = Path(sdr).expanduser()
-        files = clip_files(source)
-        clip = open_clip(source, transfer=input_transfer, primaries=primaries, fps=fps).require_sdr()
+        files = clip_files(source, bool(grid))
+        clip = open_clip(
+            source, transfer=input_transfer, primaries=primaries, fps=fps, grid=grid
+        ).require_sdr()
     movie = files[0] if files and is_video(files[0]) else None
     if movie and fps:
         raise InputError(f"{movie}: has its own timing; --fps is for a folder of frames")
@@ -104,7 +107,10 @@ def expand(
         shutil.rmtree(checkpoints, ignore_errors=True)
     for note in notes:
         say(f"{out}: {note}.")
-    return replace(open_clip(destination, fps=None if suffix else clip.fps), absolute=True)
+    return replace(
+        open_clip(destination, fps=None if suffix else clip.fps, grid=None if suffix else clip.grid),
+        absolute=True,
+    )
 
 
 def _method(spec: str, overrides: Mapping[str, Any]) -> Method:

@@ -63,14 +63,19 @@ def in_sequence(frames: list[Path]) -> list[Path]:
 def frame_names(files: Sequence[Path], length: int) -> list[str]:
     """What frames are called when they are written out: as their own files are, or else by number."""
     return (
-        [file.stem for file in files] if files and is_image(files[0]) else [f"{i:06d}" for i in range(length)]
+        [file.stem for file in files]
+        if len(files) == length and is_image(files[0])
+        else [f"{i:06d}" for i in range(length)]
     )
 
 
-def same_frames(files: list[Path], like: Sequence[Path], limit: int | None) -> tuple[Path, ...]:
-    """The first `limit` of `files`, which must be numbered as the frames of the scene `like` are."""
-    files = files[:limit]
-    if len(files) > 1:
+def paired_files(path: Path, like: Sequence[Path], limit: int | None, of_views: bool) -> tuple[Path, ...]:
+    """The first `limit` files of a clip, which must be numbered as those of the scene `like` are."""
+    files = clip_files(path, of_views)[:limit]
+    if of_views and len(like) > 1:
+        if [file.stem for file in files] != [file.stem for file in like]:
+            raise InputError(f"{path}: its views must have the names of those in {like[0].parent}")
+    elif len(files) > 1:
         first = frame_number(like[0]) if len(like) > 1 else 0
         held = frame_number(files[0]), frame_number(files[-1])
         if held[0] != first or len(like) not in (0, 1, len(files)):
@@ -79,22 +84,24 @@ def same_frames(files: list[Path], like: Sequence[Path], limit: int | None) -> t
     return tuple(files)
 
 
-def is_clip(path: Path) -> bool:
+def is_clip(path: Path, of_views: bool) -> bool:
     """A picture, a video, or a folder of nothing but numbered frames; unlike a dataset or its card."""
     path = path.expanduser()
     if not path.is_dir():
         return is_image(path) or is_video(path)
     inside = [p for p in entries(path) if is_image(p) or is_video(p) or p.is_dir()]
+    if of_views:
+        return not any(p.is_dir() for p in inside)
     numbered = all(is_image(p) and LAST_NUMBER.fullmatch(p.stem) for p in inside)
     return numbered and len(inside) > 1 and len({_split(p)[0] for p in inside}) == 1
 
 
-def clip_files(path: Path) -> list[Path]:
-    """The files of one clip: a video, a still, or the frames in a folder."""
+def clip_files(path: Path, of_views: bool = False) -> list[Path]:
+    """The files of one clip: a video, a still, or the frames or views in a folder."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     files = [p for p in entries(path) if is_image(p)] if path.is_dir() else [path]
     if not files or not (is_image(files[0]) or is_video(files[0])):
         problem = "holds no frames" if path.is_dir() else "is not of a supported format"
         raise InputError(f"{path}: {problem}. hdrbench reads {' '.join(sorted(IMAGES) + sorted(VIDEOS))}")
-    return in_sequence(files)
+    return files if of_views else in_sequence(files)  # views may be named by row and column

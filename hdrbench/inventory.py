@@ -1,6 +1,7 @@
 """What exists, and what is ready on this machine."""
 
 from hdrbench.cards import DatasetCard, MethodCard
+from hdrbench.catalog import find_method
 from hdrbench.datasets.layouts import find_scenes
 from hdrbench.datasets.listing import default_root
 from hdrbench.errors import InputError
@@ -13,7 +14,18 @@ Row = tuple[str, str, str]  # name, state and summary
 
 def methods() -> list[Row]:
     cards = {name: MethodCard.load(path) for name, path in MethodCard.built_in().items()}
-    return [(name, "ready, slow" if card.cost else "ready", card.summary) for name, card in cards.items()]
+
+    def state(name: str) -> str:
+        weights = find_method(name).weights
+        return (
+            "no weights"
+            if weights and not weights.exists()
+            else "ready, slow"
+            if cards[name].cost
+            else "ready"
+        )
+
+    return [(name, state(name), card.summary) for name, card in cards.items()]
 
 
 def datasets() -> list[Row]:

@@ -3,7 +3,8 @@
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,7 +26,14 @@ from hdrbench.plan import Take, Trial
 from hdrbench.progress import Reporter
 from hdrbench.recording import Recording
 from hdrbench.store import Store, new_folder, read_record, seal, write_json
-from hdrbench.stored_clips import describe, open_arrays, open_prediction, write_array, write_prediction
+from hdrbench.stored_clips import (
+    describe,
+    open_arrays,
+    open_prediction,
+    read_array,
+    write_array,
+    write_prediction,
+)
 from hdrbench.tensors import threads
 
 DIMMEST_WHITE = 10  # cd/m²; an output that shows the input's white below this is in other units
@@ -52,13 +60,16 @@ def render(take: Take, worker: Worker) -> None:
         shares = []
         for index, codes in enumerate(recording.frames(keep_rendered)):
             write_array(folder, "sdr", index, codes)
+            if disparity := recording.source.disparity:
+                write_array(folder, "disparity", index, disparity(index))
             shares.append(np.count_nonzero(clipped(codes)) * 3 / codes.size)
             worker.reporter.progress((index + 1) / len(recording.like))
-        record = {
+        record: dict[str, Any] = {
             "sdr": describe(recording.like),
             "whites": recording.whites or None,
             "notes": recording.notes,
         }
+        record["disparity"] = bool(recording.source.disparity)
         if recording.scene:
             record["scene"] = describe(recording.scene)
         seal(folder, record | {"clipped": float(np.mean(shares)), "seconds": time.perf_counter() - started})
@@ -160,12 +171,13 @@ def _require_candelas(trial: Trial, output: Clip, sdr: Clip) -> None:
 
 def _reference(take: Take, store: Store) -> Clip | None:
     folder = store.input(take.key)
-    whites = cast(dict[str, Any], read_record(folder))["whites"]
-    if whites is None:
+    record = cast(dict[str, Any], read_record(folder))
+    if record["whites"] is None:
         return None
     if take.scene.files:
         camera = take.protocol.camera
         scene = frame_scene(open_scene(take.scene), camera.square if camera else None, Mended())
     else:
         scene = open_arrays(folder, "scene")
-    return exposed(scene, whites).remembering()
+    disparity = partial(read_array, folder, "disparity") if record["disparity"] else None
+    return replace(exposed(scene, record["whites"]), disparity=disparity).remembering()

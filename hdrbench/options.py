@@ -46,6 +46,7 @@ Primaries = Annotated[
     str | None, Option(metavar="GAMUT", help="Of the files, over their tags: rec709, rec2020, p3…")
 ]
 Fps = Annotated[float | None, Option(metavar="RATE", help="Default: the video's, or 30.")]
+Grid = Annotated[str | None, Option(metavar="ROWSxCOLUMNS", help="A folder's pictures are views of a grid.")]
 View = Annotated[str | None, Option(metavar="NAME", help="The part, view or layer of EXR files.")]
 
 Ppd = Annotated[float | None, Option(metavar="N", help="Pixels per degree, for HDR-VDP. Default: 30.")]

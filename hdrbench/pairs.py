@@ -20,7 +20,7 @@ from hdrbench.errors import InputError
 from hdrbench.evaluation import evaluate
 from hdrbench.framing import Mended, frame_scene
 from hdrbench.io import open_clip
-from hdrbench.metrics import DEFAULT_METRICS, METRICS, Metric
+from hdrbench.metrics import DEFAULT_METRICS, GRID_METRICS, METRICS, Metric
 from hdrbench.metrics.lookup import find_metrics
 from hdrbench.progress import bar, say
 from hdrbench.protocol import DEFAULT_PPD, Camera, Display, checked_ppd
@@ -46,6 +46,7 @@ def score(
     input_transfer: Curve | None = None,
     fps: float | None = None,
     view: str | None = None,
+    grid: str | tuple[int, int] | None = None,
     ppd: float = DEFAULT_PPD,
     maps: str | PathLike[str] | None = None,
     overwrite: bool = False,
@@ -53,10 +54,10 @@ def score(
     device: str = "auto",
 ) -> pd.DataFrame:
     """Do what `hdrbench score` does, and return one row a metric: its name and its value."""
-    declared = {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}
+    declared = {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}
     output = _open(test, **declared).require_hdr()
     truth = None if reference is None else _open(reference, **declared).require_hdr()
-    sdr = None if input is None else _open(input, transfer=input_transfer, fps=fps).require_sdr()
+    sdr = None if input is None else _open(input, transfer=input_transfer, fps=fps, grid=grid).require_sdr()
     chosen = _applicable(listed(metrics), overrides or {}, output, truth is not None)
     device, ppd = pick_device(device), checked_ppd(ppd)
     if maps and not any(metric.entry.startswith("hdrvdp:") for metric in chosen):
@@ -74,7 +75,7 @@ def score(
         sdr, white = _imagined_input(truth or frame_scene(output, None, Mended()))
     elif truth and not absolute:
         truth = matched_to_input(truth, sdr)
-    sdr = replace(sdr, fps=rate).remembering()
+    sdr = replace(sdr, fps=rate, grid=output.grid).remembering()
 
     if absolute:
         shown = Shown(output), Shown(truth) if truth else None
@@ -103,7 +104,7 @@ def _open(source: Source, **declared: Any) -> Clip:
 
 def _applicable(names: list[str], overrides: Mapping[str, Any], test: Clip, referenced: bool) -> list[Metric]:
     """The metrics named. Of the default ones and of `all`, those that these files allow."""
-    metrics, unused = find_metrics(names or DEFAULT_METRICS, overrides)
+    metrics, unused = find_metrics(names or DEFAULT_METRICS + GRID_METRICS, overrides)
     for key in unused:
         raise InputError(f"cannot set '{key}': write METRIC.PARAMETER, for a metric of your own")
     implied = {name for name in METRICS if name not in names}
@@ -114,7 +115,7 @@ def _applicable(names: list[str], overrides: Mapping[str, Any], test: Clip, refe
             metric.require_size(test.name, test.height, test.width)
             if lacks_reference:
                 raise InputError(f"{metric.name} needs a reference to compare {test.name} with")
-        elif lacks_reference or len(test) < metric.min_frames:
+        elif lacks_reference or len(test) < metric.min_frames or not metric.fits(test.shape, test.grid):
             continue
         chosen.append(metric)
     return chosen

@@ -15,7 +15,7 @@ from hdrbench.protocol import Protocol
 from hdrbench.settings import digest
 from hdrbench.store import Store
 
-READING_FIELDS = {"layout", "border", "transfer", "primaries", "fps", "view", "input_transfer"}
+READING_FIELDS = {"layout", "border", "transfer", "primaries", "fps", "view", "grid", "input_transfer"}
 RENDERER = "hdrbench.datasets.demo"
 
 
@@ -65,6 +65,8 @@ def plan(
             m.parameters,
             m.card.sees_reference,
             m.card.scale,
+            m.card.mosaic,
+            content([weights] if (weights := m.require_weights()) else []),
         ]
         for m in methods
     ]

@@ -1,6 +1,6 @@
 """A scene's SDR input under a protocol. `run` stores it, and `render` hands it out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -65,12 +65,14 @@ class Recording:
         return codes
 
     def _exposed(self, scene: Clip, on_exposure: OnExposure) -> Iterator[np.ndarray]:
-        for index, (frame, white, codes) in enumerate(self._shots(_read_ahead(scene))):
+        for index, (frame, white, codes) in enumerate(
+            self._shots(scene if scene.grid else _read_ahead(scene))
+        ):
             self.whites.append(white)
             on_exposure(index, frame, white)
             yield codes
 
-    def _shots(self, frames: Iterator[np.ndarray]) -> Iterator[tuple[np.ndarray, float, np.ndarray]]:
+    def _shots(self, frames: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, float, np.ndarray]]:
         if camera := self.protocol.camera:
             for index, (frame, white) in enumerate(meter(frames, camera)):
                 yield frame, white, capture(frame, white, camera, index)

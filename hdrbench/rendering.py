@@ -48,15 +48,18 @@ def render(
     primaries: Gamut | None = None,
     fps: float | None = None,
     view: str | None = None,
+    grid: str | tuple[int, int] | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
     """Do what `hdrbench render` does, and return the rows of exposures.csv."""
     Options.parse({"frames": frames}, "render")
     declared = Declared.parse(
-        {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view}, "render"
+        {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}, "render"
     )
     spec, patterns = fspath(hdr), listed(scenes)
-    one_clip = not (as_dataset or root or patterns or spec in DatasetCard.built_in()) and is_clip(Path(spec))
+    one_clip = not (as_dataset or root or patterns or spec in DatasetCard.built_in()) and is_clip(
+        Path(spec), bool(grid)
+    )
     if one_clip:
         dataset = _single_clip(Path(spec).expanduser().resolve(), declared, frames)
     else:
@@ -104,15 +107,15 @@ def render(
 def _single_clip(path: Path, declared: Declared, frames: int | None) -> Dataset:
     name, card = path.name if path.is_dir() else path.stem, DatasetCard(**declared.model_dump())
     try:
-        files = clip_files(path)
+        files = clip_files(path, bool(card.grid))
     except InputError as error:
         advice = "\nIf these are separate stills, give --as-dataset." if path.is_dir() else ""
         raise InputError(f"{error}{advice}") from None
-    scene = Scene(name, name, card, tuple(files[:frames]), frames)
+    scene = Scene(name, name, card, tuple(files if card.grid else files[:frames]), frames)
     notes = [
         f"The frames of {name} are taken as one video; --as-dataset takes them as stills, as `run` does."
     ]
-    return Dataset(name, card, path, (scene,), tuple(notes * (len(files) > 1)))
+    return Dataset(name, card, path, (scene,), tuple(notes * (len(files) > 1 and not card.grid)))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from hdrbench.datasets import Dataset
 from hdrbench.datasets.elsewhere import RELEASED, released_specs
 from hdrbench.encoding import Declared, Gamut, Transfer
 from hdrbench.errors import InputError, JobsFailed
-from hdrbench.metrics import DEFAULT_METRICS, Metric
+from hdrbench.metrics import DEFAULT_METRICS, GRID_METRICS, Metric
 from hdrbench.metrics.lookup import find_metrics
 from hdrbench.plan import Trial, plan
 from hdrbench.progress import say
@@ -66,6 +66,7 @@ def run(
     primaries: Gamut | None = None,
     fps: float | None = None,
     view: str | None = None,
+    grid: str | tuple[int, int] | None = None,
     ppd: float | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -77,7 +78,14 @@ def run(
     """
     lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
     values: dict[str, Any] = {key: listed(names) for key, names in lists.items()}
-    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "ppd": ppd}
+    values |= {
+        "transfer": transfer,
+        "primaries": primaries,
+        "fps": fps,
+        "view": view,
+        "grid": grid,
+        "ppd": ppd,
+    }
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "overrides": overrides or {}}
     results = benchmark(Request.parse(values | {"seed": seed, "device": device, "jobs": jobs}, "run"))
     if results.failures:
@@ -100,9 +108,9 @@ def benchmark(request: Request) -> Results:
     datasets = [dataset.under(protocol) for dataset, protocol in zip(datasets, protocols, strict=True)]
     specs = [spec for given in request.methods or DEFAULT_METHODS for spec in released_specs(given, datasets)]
     methods = find_methods(["linear", *specs], of_methods)
-    metrics = (
-        metrics or find_metrics([*DEFAULT_METRICS, *(name for p in protocols for name in p.corrected)], {})[0]
-    )
+    usual = [*DEFAULT_METRICS, *(name for protocol in protocols for name in protocol.corrected)]
+    usual += GRID_METRICS * any(dataset.card.is_grid for dataset in datasets)
+    metrics = metrics or find_metrics(usual, {})[0]
     out = (request.out or Path("runs") / "+".join(dataset.name for dataset in datasets)).expanduser()
     for dataset in datasets:
         if dataset.root and out.resolve().is_relative_to(dataset.root):
@@ -188,7 +196,8 @@ def _record(
             dataset["protocol"] = protocol.model_dump() | {"hash": protocol.hash}
             rendered = read_record(store.input(trial.take.key)) or {}
             facts = {
-                key: rendered.get("sdr", {}).get(key) for key in ("length", "height", "width", "fps", "curve")
+                key: rendered.get("sdr", {}).get(key)
+                for key in ("length", "height", "width", "fps", "curve", "grid")
             }
             facts |= {key: rendered.get(key) for key in ("clipped", "seconds")}
             dataset["scenes"][scene.name] = facts | {

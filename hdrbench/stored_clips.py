@@ -1,6 +1,7 @@
 """Clips in the store. All are lossless, and none can run code when read."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -12,7 +13,7 @@ from hdrbench.colour import linearise
 from hdrbench.errors import InputError, reading
 from hdrbench.store import read_record
 
-DESCRIPTION = ("name", "length", "height", "width", "curve", "fps")
+DESCRIPTION = ("name", "length", "height", "width", "curve", "fps", "grid")
 
 
 def describe(clip: Clip) -> dict[str, Any]:
@@ -30,13 +31,16 @@ def write_array(folder: Path, role: str, index: int, frame: np.ndarray) -> None:
     np.save(folder / f"{role}-{index:06d}.npy", frame)
 
 
-def open_arrays(folder: Path, role: str) -> Clip:
-    def read(index: int) -> np.ndarray:
-        path = folder / f"{role}-{index:06d}.npy"
-        with reading(path, ValueError, EOFError):
-            return np.load(path)
+def read_array(folder: Path, role: str, index: int) -> np.ndarray:
+    path = folder / f"{role}-{index:06d}.npy"
+    with reading(path, ValueError, EOFError):
+        return np.load(path)
 
-    return Clip(**_record(folder)[role], read=read)
+
+def open_arrays(folder: Path, role: str) -> Clip:
+    fields = _record(folder)[role]
+    grid = fields.get("grid")
+    return Clip(**fields | {"grid": grid and tuple(grid)}, read=partial(read_array, folder, role))
 
 
 def write_prediction(folder: Path, sdr: Clip, index: int, frame: np.ndarray) -> None:

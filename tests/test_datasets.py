@@ -127,7 +127,7 @@ def test_a_wrong_card_names_its_key(text, words):
 
 def test_built_in_downloads_are_pinned_as_in_the_manifest(shared):
     manifest = pd.read_csv(shared / "data/MANIFEST.csv", index_col="path")
-    for name in ("polyhaven", "polyhaven-train", "phone-hdr", "openexr-stills"):
+    for name in ("polyhaven", "polyhaven-train", "phone-hdr", "openexr-stills", "openexr-multiview"):
         downloads = DatasetCard.load(DatasetCard.built_in()[name]).downloads
         expected = manifest[manifest.index.str.startswith(f"{name}/")]
         assert [(f"{name}/{d.file}", d.url, d.sha256) for d in downloads] == list(

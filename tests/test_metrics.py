@@ -94,7 +94,7 @@ def test_tensors_and_flipped_arrays_score_alike():
     assert metrics.pu21_ssim(test[::-1], reference[::-1]) == pytest.approx(expected)
 
 
-OWN = find_metrics(["all"], {})[0]
+OWN = [metric for metric in find_metrics(["all"], {})[0] if not metric.of_grids]
 DIFFERENTIABLE = [metric for metric in OWN if metric.differentiable] + [metrics.pu21_psnr.crf]
 each = {"ids": lambda metric: metric.name}
 

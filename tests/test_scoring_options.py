@@ -107,7 +107,7 @@ def test_small_pictures_are_refused_by_name_or_undefined_in_a_run(tmp_path, cli)
     with pytest.raises(InputError, match="53×16, and hdrvdp3 needs 17"):
         hdrbench.score(folder, folder, metrics="hdrvdp3")
     out = cli("run", "--dataset", "scenes", "--metric", "all").out
-    assert "Undefined for every scene here: pu21_psnr_dark, hdrvdp2, hdrvdp3, hdrvdp3_q." in out
+    assert "Undefined for every scene here: pu21_psnr_dark, hdrvdp2, hdrvdp3, hdrvdp3_q, view_sad" in out
     assert "pu21_fsimc ↑" in out
 
 

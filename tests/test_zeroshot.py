@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from hdrbench import Clip, InputError, Job
 from hdrbench.cards import MethodCard
 from hdrbench.catalog import find_method
+from hdrbench.methods import checkpoints
 from hdrbench.methods.zeroshot import training, zeroshot
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES, Gain, Residual, brighten, merge
 from hdrbench.methods.zeroshot.recipe import Recipe
@@ -169,8 +170,8 @@ def test_a_split_batch_trains_like_a_whole_one(monkeypatch):
 
 
 def test_training_states_its_cost_and_resumes_exactly(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(training, "WORTH_SAYING_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "WORTH_SAYING_SECONDS", 0)
     sdr, settings, said = as_sdr(lamp_video()), recipe(**SMALL | {"epochs": 8, "learning_rate": 0.01}), []
 
     def interrupt(share):

@@ -22,7 +22,7 @@ class Scene:
     def is_still(self) -> bool:
         """A picture of its own name, unlike a clip that is cut to its first frame."""
         named = len(self.files) == 1 and is_image(self.files[0]) and self.files[0].stem == self.name
-        return named and self.card.layout != "pans"
+        return named and self.card.layout != "pans" and not self.card.is_grid
 
 
 @dataclass(frozen=True)

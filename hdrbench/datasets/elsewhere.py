@@ -6,7 +6,7 @@ from pathlib import Path
 from hdrbench.datasets import Dataset
 from hdrbench.datasets.layouts import locate_all, scenes_in
 from hdrbench.errors import InputError, unknown
-from hdrbench.files import clip_files, same_frames
+from hdrbench.files import paired_files
 
 RELEASED = "released"
 
@@ -24,7 +24,7 @@ def outputs_for(dataset: Dataset, folder: Path) -> dict[str, tuple[Path, ...]]:
             "Name each file or folder after its scene, or choose scenes with --scene."
         )
     return {
-        scene.name: same_frames(clip_files(found[scene.name]), scene.files, scene.frames)
+        scene.name: paired_files(found[scene.name], scene.files, scene.frames, dataset.card.is_grid)
         for scene in dataset.scenes
     }
 

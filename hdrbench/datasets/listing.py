@@ -11,7 +11,7 @@ from hdrbench.cards import DatasetCard
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.layouts import find_scenes, frames_in, locate, scenes_in
 from hdrbench.errors import InputError, unknown
-from hdrbench.files import clip_files, frame_number, in_sequence, same_frames
+from hdrbench.files import clip_files, frame_number, in_sequence, paired_files
 
 
 def default_root(name: str, card: DatasetCard) -> Path:
@@ -38,13 +38,13 @@ def list_dataset(
     inputs = scenes_in(locate(root, card.inputs), notes)
     if unmatched := [scene for scene in inputs if scene not in found and matches(scene, patterns)]:
         notes.append(f"Left out, as inputs with no reference: {', '.join(unmatched)}.")
-    scenes = []
+    scenes, limit = [], None if card.is_grid else frames
     incomplete: list[str] = []
     for scene, path in found.items():
         if matches(scene, patterns):
-            files = [] if path is None else _files(scene, path, card, incomplete)[:frames]
-            given = same_frames(clip_files(inputs[scene]), files, frames) if scene in inputs else ()
-            scenes.append(Scene(name, scene, card, tuple(files), frames, given))
+            files = [] if path is None else _files(scene, path, card, incomplete)[:limit]
+            given = paired_files(inputs[scene], files, limit, bool(card.grid)) if scene in inputs else ()
+            scenes.append(Scene(name, scene, card, tuple(files), limit, given))
     names = [scene.name for scene in scenes]
     if set(whole) - set(names) or len(names) < (card.count or 0):
         part = f"{len(names)} of its {card.count or len(whole)} scenes"
@@ -57,7 +57,7 @@ def list_dataset(
         notes.append(f"Frame numbers here differ from the dataset's: {', '.join(incomplete)}.")
     if card.assumptions:
         notes.append(" ".join(card.assumptions.split()))
-    if frames:
+    if limit:
         notes.append(f"Only the first {frames} frames of each clip.")
     return Dataset(name, card, None if card.layout == "rendered" else root, tuple(scenes), tuple(notes))
 
@@ -72,7 +72,7 @@ def _how_to_get(name: str, card: DatasetCard, root: Path, notes: list[str]) -> s
 
 def _files(scene: str, path: Path, card: DatasetCard, incomplete: list[str]) -> list[Path]:
     if card.layout != "sequences":
-        return clip_files(path)
+        return clip_files(path, bool(card.grid))
     files = in_sequence(frames_in(path, card))
     if scene not in card.sequences:
         return files

@@ -84,6 +84,18 @@ def _choose(path: Path, headers: list[dict[str, Any]], view: str | None) -> tupl
     return chosen, (f"{chosen} is read, and not {others}",) * bool(others and not view)
 
 
+def view_names(path: Path) -> list[str]:
+    """From left to right where their names say so, and else in the file's order."""
+    with _opened(path, header_only=True) as file:
+        names = [
+            name for part in file.parts for name in part.header.get("multiView", [part.header.get("view")])
+        ]
+    views = list(dict.fromkeys(filter(None, names)))
+    if len(views) < 2:
+        raise InputError(f"{path}: is not a multi-view EXR file")
+    return sorted(views, key=lambda name: ("right" in name.lower()) - ("left" in name.lower()))
+
+
 def open_exr(path: Path, declared: Declared) -> Clip:
     require_linear(path, declared)
     with _opened(path, header_only=True) as file:

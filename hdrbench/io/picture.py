@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any, cast
 
@@ -134,3 +135,9 @@ def write_png(path: Path, codes: np.ndarray, curve: Curve) -> None:
         tagged.color_trc = next(tag for tag, name in TRANSFERS.items() if name == curve)
         tagged.color_primaries = 1
     path.write_bytes(b"".join(map(bytes, encoder.encode(frame) + encoder.encode())))
+
+
+def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
+    stored = BytesIO()
+    Image.fromarray(codes).save(stored, "JPEG", quality=quality)
+    return np.array(Image.open(stored))

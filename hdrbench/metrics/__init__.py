@@ -33,6 +33,7 @@ class Metric:
     min_side: int = 1
     differentiable: bool = False
     corrected: bool = False
+    of_grids: bool = False
     conditions: str = ""  # to report with its scores; {ppd} stands for the pixels per degree
     parameters: dict[str, Any] = field(default_factory=dict, hash=False)
 
@@ -45,6 +46,11 @@ class Metric:
             )
         citation = "; ".join(filter(None, [self.citation, "Hanji et al. 2022"]))
         return replace(self, name=self.name + CRF, citation=citation, corrected=True)
+
+    def fits(self, shape: tuple[int, ...], grid: tuple[int, int] | None) -> bool:
+        """Views have no order in time, and frames no neighbours in space."""
+        layout = bool(grid) if self.of_grids else not (grid and self.min_frames > 1)
+        return layout and min(shape[1:3]) >= self.min_side
 
     def require_size(self, source: str, height: int, width: int) -> None:
         if min(height, width) < self.min_side:
@@ -67,6 +73,8 @@ class Metric:
         *,
         clipped: Any = None,
         dark: Any = None,
+        grid: tuple[int, int] | None = None,
+        disparity: Any = None,
         fps: float = DEFAULT_FPS,
         ppd: float = DEFAULT_PPD,
         check_units: bool = True,
@@ -75,10 +83,20 @@ class Metric:
 
         Gives a float; or a tensor, if the metric is differentiable and an argument wants gradients.
         `clipped` and `dark` mark those pixels of the input, for the metrics that look only there.
+        With a `grid` of rows and columns the frames are its views, and `disparity` has a map for each.
         """
         from hdrbench.metrics.arrays import measure
 
-        return measure(self, test, reference, {"clipped": clipped, "dark": dark}, fps, ppd, check_units)
+        return measure(
+            self,
+            test,
+            reference,
+            {"clipped": clipped, "dark": dark, "disparity": disparity},
+            grid,
+            fps,
+            ppd,
+            check_units,
+        )
 
 
 PU21 = "Mantiuk and Azimi 2021"
@@ -195,6 +213,43 @@ dr_error_literal = _range(
     "dr_error_literal", "error in log₂(max − min)", entry="dynamic_range:literal", citation=MOHAN
 )
 
+
+def _agreement(kind: str, summary: str) -> tuple[Metric, Metric]:
+    """Of the output, and of the reference to set beside it."""
+    difference = kind.startswith("sad")
+    own = Metric(
+        f"view_{kind}",
+        summary,
+        "lower" if difference else "higher",
+        "views:Agreement",
+        MOHAN if kind.endswith("literal") else f"after {MOHAN}",
+        0 if kind == "sad_literal" else 3 if difference else 5,
+        needs_reference=False,
+        range=POSITIVE if difference else SIMILARITY,
+        of_grids=True,
+        parameters={"kind": kind},
+    )
+    beside = {"summary": "the reference's own", "parameters": {"kind": kind, "of_reference": True}}
+    return own, replace(own, name=f"{own.name}_reference", better=None, needs_reference=True, **beside)  # type: ignore[arg-type]
+
+
+view_sad, view_sad_reference = _agreement("sad", "PU21 difference of neighbouring views, once registered")
+view_ncc, view_ncc_reference = _agreement("ncc", "their correlation")
+view_sad_literal, view_sad_literal_reference = _agreement(
+    "sad_literal", "summed difference of views as they lie"
+)
+view_ncc_literal, view_ncc_literal_reference = _agreement("ncc_literal", "their correlation")
+view_spread = Metric(
+    "view_spread",
+    "spread of the views' errors, in stops",
+    "lower",
+    "views:Spread",
+    "ours",
+    4,
+    range=POSITIVE,
+    of_grids=True,
+)
+
 cvvdp_jod = Metric(
     "cvvdp_jod",
     "ColorVideoVDP of the whole clip, in JOD",
@@ -218,3 +273,4 @@ DEFAULT_METRICS = (
     "flicker",
     "dr_error",
 )
+GRID_METRICS = tuple(name for name, metric in METRICS.items() if metric.of_grids)  # added to them for a grid

@@ -22,6 +22,7 @@ def measure(
     test: Any,
     reference: Any,
     masks: Mapping[str, Any],
+    grid: tuple[int, int] | None,
     fps: float,
     ppd: float,
     check_units: bool,
@@ -29,6 +30,14 @@ def measure(
     tests, references = as_videos(metric, test, reference, check_units)
     if not 0 < fps < math.inf:
         raise InputError(f"fps = {fps} is not a frame rate")
+
+    if not metric.fits(tests.shape, grid) or (grid and math.prod(grid) != len(tests)):
+        raise InputError(f"{metric.name} cannot score {len(tests)} frame(s) with grid = {grid}")
+    shifts = None if masks["disparity"] is None else _as_tensor(masks["disparity"]).to(tests.device)
+    if metric.parameters.get("kind") in ("sad", "ncc") and (
+        shifts is None or shifts.shape != tests.shape[:3]
+    ):
+        raise InputError(f"{metric.name} needs `disparity`, shaped {tuple(tests.shape[:3])}")
 
     def pixels(kind: str, index: int) -> Tensor:
         if masks[kind] is None:
@@ -45,7 +54,18 @@ def measure(
 
     # Within a user's mixed-precision training, matrix products would otherwise lose half their bits.
     with torch.autocast(tests.device.type, enabled=False):
-        meter = metric.start(Footage(len(tests), fps, checked_ppd(ppd), pixels, pair))
+        meter = metric.start(
+            Footage(
+                len(tests),
+                fps,
+                checked_ppd(ppd),
+                pixels,
+                pair,
+                None,
+                grid,
+                None if shifts is None else shifts.__getitem__,
+            )
+        )
         for index in range(len(tests)):
             meter.add(index, *pair(index))
         return settled(meter.result())

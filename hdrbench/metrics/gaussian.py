@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,22 +25,22 @@ def _band(sigma: float, radius: int, dtype: torch.dtype, device: torch.device) -
     return torch.stack([pad(taps, (row, BLOCK - 1 - row)) for row in range(BLOCK)]).to(device, dtype)
 
 
-def padded_strips(image: Tensor, radius: int) -> Iterator[tuple[Tensor, tuple[slice, slice]]]:
-    """Strips of an image for `blur`, each with the part of its result that lies within the image.
+def padded_strips(image: Tensor, radius: int) -> Iterator[tuple[Tensor, tuple[Any, ...]]]:
+    """Strips of an image or a stack for `blur`, each with the part of its result that lies inside.
 
     They overlap by the filter's reach, replicate the borders, and are filled up to whole blocks.
     """
-    height, width = image.shape
+    height, width = image.shape[-2:]
     margins = (radius, radius + -width % BLOCK, radius, radius + -height % BLOCK)
     padded = pad(image[None], margins, mode="replicate")[0]
-    rows = -(-strip_rows(image) // BLOCK) * BLOCK
+    rows = -(-(strip_rows(image) if image.ndim == 2 else height) // BLOCK) * BLOCK
     for top in range(0, height, rows):
-        yield padded[top : top + rows + 2 * radius], (slice(height - top), slice(width))
+        yield padded[..., top : top + rows + 2 * radius, :], (..., slice(height - top), slice(width))
 
 
 def blur(strip: Tensor, sigma: float, radius: int) -> Tensor:
     """Filter one of `padded_strips`, which loses its margins."""
     band = _band(sigma, radius, strip.dtype, strip.device)
     reach = BLOCK + 2 * radius
-    columns = (band @ strip.unfold(0, reach, BLOCK).transpose(1, 2)).flatten(0, 1)
-    return (columns.unfold(1, reach, BLOCK).flatten(0, 1) @ band.T).view(len(columns), -1)
+    columns = (band @ strip.unfold(-2, reach, BLOCK).mT).flatten(-3, -2)
+    return (columns.unfold(-1, reach, BLOCK).reshape(-1, reach) @ band.T).view(*columns.shape[:-1], -1)

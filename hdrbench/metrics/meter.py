@@ -28,6 +28,8 @@ class Footage:
     keep_map: Callable[[Any, Picture], None] | None = (
         None  # is given each map of visibility, and the reference
     )
+    grid: tuple[int, int] | None = None
+    disparity: Callable[[int], Tensor] | None = None  # as a Clip has it
     common: dict[Any, Any] = field(default_factory=dict)  # to all the meters of the scene
 
     def shared(self, make: Callable[..., T], *arguments: Any) -> T:

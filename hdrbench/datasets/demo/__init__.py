@@ -1,28 +1,51 @@
 """The demo's scenes, which are rendered rather than downloaded."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from hdrbench.clip import Clip
 from hdrbench.datasets.demo import day, night
-from hdrbench.datasets.demo.renderer import HEIGHT, WIDTH, World
+from hdrbench.datasets.demo.renderer import FOCAL, HEIGHT, WIDTH, World
 from hdrbench.errors import unknown
 
 FRAMES, FPS = 30, 24.0
+BASELINE = 0.2  # metres between neighbouring cameras, as in the array of Mohan et al.
 WORLDS: dict[str, Callable[[], World]] = {
     world.__name__: world
     for world in (day.window, day.clouds, day.sunset, night.street, night.campfire, night.stage)
 }
 
 
-def render_clip(name: str, shift: tuple[float, float] = (0.0, 0.0)) -> Clip:
-    """A scene from a camera that is `shift` metres right of and above its own: one view of a grid."""
+def _world(name: str) -> World:
     if name not in WORLDS:
         raise unknown("rendered scene", name, WORLDS)
-    world = WORLDS[name]()
+    return WORLDS[name]()
+
+
+def render_clip(name: str, shift: tuple[float, float] = (0.0, 0.0)) -> Clip:
+    """A scene from a camera that is `shift` metres right of and above its own."""
+    world = _world(name)
 
     def read(index: int) -> np.ndarray:
         return world.view(index / (FRAMES - 1), shift)[0].numpy()
 
     return Clip(name, FRAMES, HEIGHT, WIDTH, read, fps=FPS)
+
+
+def render_grid(name: str, grid: tuple[int, int]) -> Clip:
+    """The middle moment of a scene, from an array of parallel cameras around its own."""
+    world, (rows, columns) = _world(name), grid
+
+    @lru_cache(maxsize=1)
+    def view(index: int) -> tuple[np.ndarray, np.ndarray]:
+        row, column = divmod(index, columns)
+        light, depth = world.view(
+            0.5, (BASELINE * (column - (columns - 1) / 2), BASELINE * ((rows - 1) / 2 - row))
+        )
+        return light.numpy(), (FOCAL * BASELINE / depth).numpy()
+
+    return Clip(
+        name, rows * columns, HEIGHT, WIDTH, lambda i: view(i)[0], grid=grid, disparity=lambda i: view(i)[1]
+    )

@@ -1,0 +1,128 @@
+"""`train`: a method's weights from a dataset of HDR pictures."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from pydantic import NonNegativeInt
+
+from hdrbench import __version__, plugins, trained
+from hdrbench.catalog import find_dataset, find_methods, require_scenes
+from hdrbench.clip import Clip
+from hdrbench.datasets import Scene
+from hdrbench.datasets.opening import open_scene, open_stored
+from hdrbench.errors import InputError
+from hdrbench.files import entries
+from hdrbench.framing import Mended, frame_scene
+from hdrbench.methods import Job
+from hdrbench.methods.checkpoints import CHECKPOINT
+from hdrbench.progress import bar, say
+from hdrbench.settings import Names, Settings, digest, listed
+from hdrbench.store import read_json, replacing, write_json
+from hdrbench.tensors import pick_device
+
+RECORD = "training.json"
+
+
+class Options(Settings):
+    seed: NonNegativeInt
+
+
+def train(
+    method: str | PathLike[str],
+    dataset: str | PathLike[str],
+    *,
+    out: str | PathLike[str] | None = None,
+    root: str | PathLike[str] | None = None,
+    scenes: Names = (),
+    overrides: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    device: str = "auto",
+) -> Path:
+    """Do what `hdrbench train` does, and return the trained file."""
+    Options.parse({"seed": seed}, "train")
+    (chosen,) = find_methods([fspath(method)], overrides or {})
+    if not chosen.card.trainer:
+        raise InputError(f"{chosen.name} has no weights to train. multiview and multiview-paper have.")
+    trainer = plugins.load_function(chosen.card.trainer)
+    kind = inspect.signature(trainer).parameters["recipe"].annotation
+    recipe = kind.parse(chosen.card.training | chosen.overrides, f"the training of {chosen.name}")
+    found = find_dataset(fspath(dataset), Path(root) if root else None, listed(scenes), None)
+    require_scenes([found], listed(scenes))
+    for scene in found.scenes:
+        _pictures(scene)  # bad headers show now
+    parts = _split(found.name, found.scenes, recipe.validation, seed)
+
+    about: dict[str, Any] = {"format": trained.FORMAT, "hdrbench": __version__, "method": chosen.card.entry}
+    about |= {"recipe": recipe.model_dump(mode="json"), "seed": seed, "trained_on": [found.name]}
+    about["scenes"] = {part: [scene.name for scene in members] for part, members in parts.items()}
+    stamps = [
+        (file.name, file.stat().st_size, file.stat().st_mtime_ns) for s in found.scenes for file in s.files
+    ]
+    folder = Path(out or Path("trained") / chosen.name).expanduser()
+    record = _claim(folder, digest(about, stamps), found.root)
+    result = folder / f"{chosen.name}{trained.SUFFIX}"
+
+    def log(step: int, training: float, validation: float) -> None:
+        record["losses"] = [*(row for row in record["losses"] if row[0] < step), (step, training, validation)]
+        write_json(folder / RECORD, record)
+        _plot(folder, pd.DataFrame(record["losses"], columns=["step", "training", "validation"]))
+        say(f"Step {step}: loss {training:.4f}, and {validation:.4f} on the validation scenes.")
+
+    for note in (*found.notes, f"Held out for validation: {', '.join(about['scenes']['validation'])}."):
+        say(note)
+    if not result.exists():
+        with bar(f"Training {chosen.name}", 1) as progress:
+            job = Job(seed, pick_device(device), folder, progress, say)
+            sources = ([partial(_pictures, scene) for scene in part] for part in parts.values())
+            trainer(*sources, recipe, job, log)(result, about)
+    (folder / CHECKPOINT).unlink(missing_ok=True)
+    say(f"Use it as --method {result}")
+    return result
+
+
+def _pictures(scene: Scene) -> Clip:
+    """A whole panorama has more to learn from than a pan over it."""
+    clip = open_stored(scene) if scene.card.layout == "pans" else open_scene(scene)
+    return frame_scene(clip.require_hdr(), None, Mended())
+
+
+def _split(name: str, scenes: Sequence[Scene], share: float, seed: int) -> dict[str, list[Scene]]:
+    """By whole scenes, so that no picture is in both."""
+    if len(scenes) < 2:
+        raise InputError(f"{name}: training needs two scenes or more, since one is held out for validation")
+    count = min(max(1, round(share * len(scenes))), len(scenes) - 1)
+    held = set(np.random.default_rng(seed).permutation(len(scenes))[:count].tolist())
+    return {
+        "training": [scene for index, scene in enumerate(scenes) if index not in held],
+        "validation": [scenes[index] for index in sorted(held)],
+    }
+
+
+def _claim(folder: Path, key: str, source: Path | None) -> dict[str, Any]:
+    """The record of a folder that is new, empty, or holds this very training."""
+    if source and folder.resolve().is_relative_to(source):
+        raise InputError(f"{folder}: lies within the dataset {source}. Choose another --out.")
+    record = read_json(folder / RECORD) if folder.is_dir() else None
+    if isinstance(record, dict) and record.get("key") == key:
+        return record
+    if folder.exists() and (not folder.is_dir() or entries(folder)):
+        raise InputError(
+            f"{folder}: holds other files, or a training with other settings. Choose another --out."
+        )
+    write_json(folder / RECORD, {"key": key, "losses": []})
+    return {"key": key, "losses": []}
+
+
+def _plot(folder: Path, losses: pd.DataFrame) -> None:
+    figure = Figure((6, 4), layout="constrained")
+    losses.plot(x="step", ax=figure.subplots(), ylabel="loss", marker=".", grid=True)
+    with replacing(folder / "loss.png") as partial_plot, replacing(folder / "loss.csv") as partial_table:
+        figure.savefig(partial_plot, format="png")
+        losses.to_csv(partial_table, index=False)
