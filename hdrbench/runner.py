@@ -23,7 +23,7 @@ from hdrbench.metrics import DEFAULT_METRICS, GRID_METRICS, Metric
 from hdrbench.metrics.lookup import find_metrics
 from hdrbench.plan import Trial, plan
 from hdrbench.progress import say
-from hdrbench.protocol import PARTS, find_protocol
+from hdrbench.protocol import PARTS, Protocol, find_protocol
 from hdrbench.results import NAMES, Results
 from hdrbench.settings import Names, listed
 from hdrbench.store import Store, read_json, read_record
@@ -94,23 +94,7 @@ def run(
 
 
 def benchmark(request: Request) -> Results:
-    ahead = [spec for spec in request.methods if spec.partition(":")[0] != RELEASED]
-    named = {method.name for method in find_methods(ahead, {})}  # a typo shows before any download
-    of_protocol = {k: v for k, v in request.overrides.items() if k.partition(".")[0] in set(PARTS) - named}
-    metrics, of_methods = find_metrics(
-        request.metrics, {k: v for k, v in request.overrides.items() if k not in of_protocol}
-    )
-    if request.ppd is not None:
-        of_protocol["display.ppd"] = request.ppd
-    chosen = request.protocol and find_protocol(request.protocol)
-    datasets = _datasets(request)
-    protocols = [(chosen or find_protocol(d.card.own_protocol)).changed(of_protocol) for d in datasets]
-    datasets = [dataset.under(protocol) for dataset, protocol in zip(datasets, protocols, strict=True)]
-    specs = [spec for given in request.methods or DEFAULT_METHODS for spec in released_specs(given, datasets)]
-    methods = find_methods(["linear", *specs], of_methods)
-    usual = [*DEFAULT_METRICS, *(name for protocol in protocols for name in protocol.corrected)]
-    usual += GRID_METRICS * any(dataset.card.is_grid for dataset in datasets)
-    metrics = metrics or find_metrics(usual, {})[0]
+    datasets, protocols, methods, metrics = _resolve(request)
     out = (request.out or Path("runs") / "+".join(dataset.name for dataset in datasets)).expanduser()
     for dataset in datasets:
         if dataset.root and out.resolve().is_relative_to(dataset.root):
@@ -141,6 +125,27 @@ def benchmark(request: Request) -> Results:
     results = Results(out, record, *_gather(trials, metrics, store))
     results.save(tables(results))
     return results
+
+
+def _resolve(request: Request) -> tuple[list[Dataset], list[Protocol], list[Method], list[Metric]]:
+    """What the names stand for. Each override goes to the protocol, a metric or a method."""
+    ahead = [spec for spec in request.methods if spec.partition(":")[0] != RELEASED]
+    named = {method.name for method in find_methods(ahead, {})}  # a typo shows before any download
+    of_protocol = {k: v for k, v in request.overrides.items() if k.partition(".")[0] in set(PARTS) - named}
+    metrics, of_methods = find_metrics(
+        request.metrics, {k: v for k, v in request.overrides.items() if k not in of_protocol}
+    )
+    if request.ppd is not None:
+        of_protocol["display.ppd"] = request.ppd
+    chosen = request.protocol and find_protocol(request.protocol)
+    datasets = _datasets(request)
+    protocols = [(chosen or find_protocol(d.card.own_protocol)).changed(of_protocol) for d in datasets]
+    datasets = [dataset.under(protocol) for dataset, protocol in zip(datasets, protocols, strict=True)]
+    specs = [spec for given in request.methods or DEFAULT_METHODS for spec in released_specs(given, datasets)]
+    methods = find_methods(["linear", *specs], of_methods)
+    usual = [*DEFAULT_METRICS, *(name for protocol in protocols for name in protocol.corrected)]
+    usual += GRID_METRICS * any(dataset.card.is_grid for dataset in datasets)
+    return datasets, protocols, methods, metrics or find_metrics(usual, {})[0]
 
 
 def _datasets(request: Request) -> list[Dataset]:
