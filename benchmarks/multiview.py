@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn.functional import interpolate
 
 from hdrbench import Clip, Job
-from hdrbench.catalog import find_method
+from hdrbench.methods.lookup import find_method
 
 
 def layer(*arguments, **options):

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hdrbench.checkup import check_method
     from hdrbench.clip import Clip
     from hdrbench.errors import InputError, JobsFailed
     from hdrbench.expansion import expand
@@ -24,6 +25,7 @@ __all__ = [
     "Job",
     "JobsFailed",
     "Results",
+    "check_method",
     "expand",
     "metric",
     "open_clip",
@@ -42,6 +44,7 @@ _HOMES = {
     "Job": "methods",
     "JobsFailed": "errors",
     "Results": "results",
+    "check_method": "checkup",
     "expand": "expansion",
     "metric": "metrics.lookup",
     "open_clip": "io",

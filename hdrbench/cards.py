@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
+from hdrbench.commands import Command
 from hdrbench.encoding import Curve, Declared
 from hdrbench.errors import reading
 from hdrbench.settings import Settings
@@ -15,7 +16,7 @@ from hdrbench.settings import Settings
 PACKAGE = Path(__file__).parent
 BUILT_IN = PACKAGE / "cards" if (PACKAGE / "cards").is_dir() else PACKAGE.parent
 QUOTED_PATH = re.compile(
-    r'^(\s*(?:root|entry|weights|references|inputs|released)\s*=\s*)"([^"\n]*)"', re.MULTILINE
+    r'^(\s*(?:root|entry|base|weights|directory|references|inputs|released)\s*=\s*)"([^"\n]*)"', re.MULTILINE
 )
 ESCAPE = re.compile(r"\\\\|\\u[0-9a-fA-F]{4}")
 
@@ -51,22 +52,45 @@ class Card(Settings):
         return dict(sorted((path.stem, path) for path in (BUILT_IN / cls.folder).glob("*.toml")))
 
 
+class Download(Settings):
+    file: str = Field(pattern=r"^[^/\\:.][^/\\:]*$")
+    url: str = Field(pattern=r"^https?://")
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+
+
 class MethodCard(Card):
     folder = "methods"
 
-    entry: str = Field(pattern=r".+:\w+$")  # module:function, or file.py:function beside the card
+    base: str = ""  # a method's name or card, of which this one states only its changes
+    entry: str = Field(
+        default="", pattern=r"^$|.+:\w+$"
+    )  # module:function, or file.py:function beside the card
+    command: Command | None = None  # or else a program
     parameters: dict[str, Any] = Field(default_factory=dict)
-    trained_on: tuple[str, ...] = ()
+    trained_on: tuple[str, ...] = ()  # datasets whose tables should say so
+    training_data: str = ""  # the same in words
     scale: Literal["input", "absolute"] | None = None  # its 1 is the input's white, or 1 cd/m²; else unknown
-    weights: str = ""  # a file beside the card, or else in $HDRBENCH_WEIGHTS/<name>
-    obtain: str = ""  # said if that file is missing
-    made_by: str = ""  # the command that made it
+    anchored: bool = False  # it rescales every frame, so each is scaled back to its input
+    weights: str | tuple[str, ...] = ()  # files beside the card, or else in $HDRBENCH_WEIGHTS/<name>
+    downloads: tuple[Download, ...] = ()  # of those
+    needs: tuple[str, ...] = ()  # patterns for other files that it reads
+    obtain: str = ""  # said if any file is missing
+    made_by: str = ""  # the command that made its weights
+    checked: str = ""  # what its output was compared with
     trainer: str = ""  # for `hdrbench train`, like `entry`
     training: dict[str, Any] = Field(default_factory=dict)  # its recipe
     mosaic: Mosaic = "1x1"  # how the views of a grid are put together for it
     cost: str = ""  # said before a run starts
     sees_reference: bool = False  # such a method is never ranked
     stored: bool = True  # false if making a frame is cheaper than reading it back
+
+    @model_validator(mode="after")
+    def _one_way_to_run(self) -> Self:
+        if self.entry and self.command:
+            raise ValueError("give `entry` or `[command]`, and not both")
+        if not (self.entry or self.command or self.base):
+            raise ValueError("entry is missing")
+        return self
 
 
 class MetricCard(Card):
@@ -75,12 +99,6 @@ class MetricCard(Card):
     better: Literal["higher", "lower"] | None = None
     range: tuple[float | None, float | None] = (None, None)
     decimals: int = Field(default=4, ge=0, le=12)
-
-
-class Download(Settings):
-    file: str = Field(pattern=r"^[^/\\:.][^/\\:]*$")
-    url: str = Field(pattern=r"^https?://")
-    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
 
 
 class DatasetCard(Card, Declared):

@@ -46,7 +46,7 @@ def run(
         Option(
             "--method",
             metavar="M",
-            help="A name, a card, file.py:name or LABEL=FOLDER. Repeats. Default: the controls.",
+            help="A name, all, a card, file.py:name or LABEL=FOLDER. Repeats. Default: the controls.",
         ),
     ] = None,
     datasets: Annotated[
@@ -256,6 +256,20 @@ def train(
         "device": device,
     }
     print(training.train(method, dataset, overrides=dict(map(_assignment, overrides or [])), **options))
+
+
+@app.command("check-method")
+def check_method(
+    method: Annotated[str, Argument(help="A name, a card or file.py:name.")],
+    overrides: o.Overrides = None,
+    device: o.Device = "auto",
+) -> None:
+    """Check a method's size, finiteness, channel order, exposure and determinism, and time it."""
+    from hdrbench import checkup
+
+    rows = checkup.check_method(method, overrides=dict(map(_assignment, overrides or [])), device=device)
+    _print_rows([(check, "ok" if passed else "FAILED", detail) for check, passed, detail in rows.to_numpy()])
+    raise typer.Exit(0 if rows.passed.all() else 1)
 
 
 @app.command("list")

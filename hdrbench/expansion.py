@@ -14,7 +14,6 @@ import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveFloat
 
-from hdrbench.catalog import Method, find_methods
 from hdrbench.clip import Clip
 from hdrbench.destination import Destination
 from hdrbench.display import Probes
@@ -25,8 +24,9 @@ from hdrbench.io import open_clip, write_exr
 from hdrbench.io.hdr_video import write_hdr_video
 from hdrbench.io.hevc import Preset, VideoFormat
 from hdrbench.methods import DEFAULT_METHOD, Job
+from hdrbench.methods.lookup import standalone
+from hdrbench.methods.method import Method
 from hdrbench.methods.outputs import checked, checked_frame
-from hdrbench.plugins import source_files
 from hdrbench.progress import bar, say
 from hdrbench.protocol import Display
 from hdrbench.settings import Settings, digest
@@ -68,7 +68,7 @@ def expand(
     stated = {"transfer": transfer, "peak": peak, "crf": crf, "preset": preset}
     stated = {key: value for key, value in stated.items() if value is not None}
     video, out = VideoFormat.parse(stated, "expand"), Path(out)
-    chosen = _method(fspath(method), overrides or {})
+    chosen = standalone(fspath(method), overrides or {})
     if isinstance(sdr, Clip):
         clip, files, source = sdr.require_sdr(), [], None
     else:
@@ -86,9 +86,7 @@ def expand(
         say(f"{clip.name}: {note}.")
 
     # Named by all that the checkpoints depend on, so that the same command resumes and no other does.
-    stamps = [
-        (str(file.resolve()), file.stat().st_mtime_ns) for file in (*files, *source_files(chosen.module))
-    ]
+    stamps = [(str(file.resolve()), file.stat().st_mtime_ns) for file in (*files, *chosen.files())]
     key = digest(stamps, clip.curve, primaries, chosen.parameters, seed)
     checkpoints = destination.with_name(f".{destination.name}.{key}") if files else None
     cores = None if chosen.card.stored else 1  # a cheap method's threads would only get in the encoder's way
@@ -111,14 +109,6 @@ def expand(
         open_clip(destination, fps=None if suffix else clip.fps, grid=None if suffix else clip.grid),
         absolute=True,
     )
-
-
-def _method(spec: str, overrides: Mapping[str, Any]) -> Method:
-    (method,) = find_methods([spec], overrides)
-    if method.card.sees_reference or method.outputs:
-        raise InputError(f"{method.name} cannot expand a file: it works only within a run")
-    method.load()
-    return method
 
 
 def _output_suffix(out: Path, clip: Clip, video_options: Mapping[str, Any]) -> str:
@@ -151,8 +141,8 @@ def _run(method: Method, sdr: Clip, job: Job, white: float) -> tuple[Iterator[np
         say(f"{method.label}: {method.card.cost}")
     with running(method.label):
         made = output()
-        if method.card.scale:
-            return frames(made), white if method.card.scale == "input" else 1.0
+        if method.scale:
+            return frames(made), white if method.scale == "input" else 1.0
         probes = Probes(sdr, None, Display(white=white))
         if isinstance(made, Clip | Sequence | np.ndarray | torch.Tensor) and len(made) == len(sdr):
             indexed: Any = made

@@ -1,10 +1,10 @@
 """What exists, and what is ready on this machine."""
 
-from hdrbench.cards import DatasetCard, MethodCard
-from hdrbench.catalog import find_method
+from hdrbench.cards import DatasetCard
 from hdrbench.datasets.layouts import find_scenes
 from hdrbench.datasets.listing import default_root
 from hdrbench.errors import InputError
+from hdrbench.methods.lookup import find_method, named_methods, readiness
 from hdrbench.metrics import CRF, METRICS, cvvdp_jod
 from hdrbench.metrics.lookup import PYIQA, installed_version
 from hdrbench.protocol import PROTOCOLS
@@ -13,19 +13,13 @@ Row = tuple[str, str, str]  # name, state and summary
 
 
 def methods() -> list[Row]:
-    cards = {name: MethodCard.load(path) for name, path in MethodCard.built_in().items()}
-
-    def state(name: str) -> str:
-        weights = find_method(name).weights
-        return (
-            "no weights"
-            if weights and not weights.exists()
-            else "ready, slow"
-            if cards[name].cost
-            else "ready"
-        )
-
-    return [(name, state(name), card.summary) for name, card in cards.items()]
+    rows = []
+    for name in named_methods():
+        state = readiness(name)
+        card = None if state == "bad card" else find_method(name).card
+        checked = f" (checked with {card.checked})" if card and card.checked else ""
+        rows.append((name, state, card.summary + checked if card else ""))
+    return rows
 
 
 def datasets() -> list[Row]:

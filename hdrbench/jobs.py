@@ -100,7 +100,8 @@ def predict(trial: Trial, worker: Worker) -> None:
     def say(message: str) -> None:
         reporter.say(f"{trial}: {message}")
 
-    job = Job(trial.seed, worker.device, store.checkpoints(trial.key), preparing, say)
+    log = store.log(f"{trial.key}-program")
+    job = Job(trial.seed, worker.device, store.checkpoints(trial.key), preparing, say, worker.scratch, log)
     reference = _reference(trial.take, store) if trial.method.card.sees_reference else None
     with torch.random.fork_rng(devices=[]), new_folder(store.prediction(trial.key), worker.scratch) as folder:
         torch.manual_seed(trial.seed)
@@ -115,7 +116,8 @@ def predict(trial: Trial, worker: Worker) -> None:
             reporter.progress(prepared + (1 - prepared) * (index + 1) / len(sdr))
             started = time.perf_counter()
         seal(folder, {"seconds": seconds, "device": worker.device, "threads": torch.get_num_threads()})
-        _require_candelas(trial, open_prediction(folder, sdr), sdr)
+        stored = replace(open_prediction(folder, sdr), absolute=getattr(output, "absolute", False))
+        _require_candelas(trial, stored, sdr)
     shutil.rmtree(store.checkpoints(trial.key), ignore_errors=True)
 
 
@@ -130,7 +132,7 @@ def score(wanted: Sequence[tuple[Trial, Sequence[Metric]]], worker: Worker) -> N
     for trial, metrics in wanted:
         if reference or not trial.method.card.sees_reference:
             output = _output(trial, sdr, reference, worker)
-            as_stated = Shown(output, display.white if trial.method.card.scale == "input" else 1.0)
+            as_stated = Shown(output, display.white if trial.method.scale == "input" else 1.0)
             outputs[trial.key] = probes.aligned(output) if probes else as_stated, metrics
     shown = (
         None if reference is None else probes.shown(reference) if probes else Shown(reference, display.white)
@@ -159,7 +161,7 @@ def _made_elsewhere(trial: Trial) -> Clip:
 def _require_candelas(trial: Trial, output: Clip, sdr: Clip) -> None:
     """Where nothing is aligned, relative light would get a score that looks like any other bad one."""
     protocol = trial.take.protocol
-    if protocol.absolute and not trial.method.card.scale and not output.absolute:
+    if protocol.absolute and not trial.method.scale and not output.absolute:
         probes = Probes(sdr, None, protocol.display)
         white = protocol.display.white / probes.gain(output.read(index) for index in probes.indices)
         if white < DIMMEST_WHITE and any(mask.any() for mask in probes.masks):

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdrbench.catalog import Method
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.elsewhere import outputs_for
 from hdrbench.encoding import READERS_VERSION
 from hdrbench.errors import InputError
+from hdrbench.methods.method import Method
 from hdrbench.metrics import Metric
-from hdrbench.plugins import source_files
 from hdrbench.protocol import Protocol
 from hdrbench.settings import digest
+from hdrbench.sources import source_files
 from hdrbench.store import Store
 
 READING_FIELDS = {"layout", "border", "transfer", "primaries", "fps", "view", "grid", "input_transfer"}
+RUNNING_FIELDS = {"command", "scale", "anchored", "mosaic", "sees_reference"}
 RENDERER = "hdrbench.datasets.demo"
 
 
@@ -60,13 +61,10 @@ def plan(
     renderer = content(source_files(RENDERER)) if dataset.card.layout == "rendered" else []
     recipes = [
         [
-            m.card.entry.rpartition(":")[2],
-            [] if m.outputs else content(source_files(m.module)),
+            m.entry.rpartition(":")[2],
+            content(m.files()),
             m.parameters,
-            m.card.sees_reference,
-            m.card.scale,
-            m.card.mosaic,
-            content([weights] if (weights := m.require_weights()) else []),
+            m.card.model_dump(include=RUNNING_FIELDS),
         ]
         for m in methods
     ]

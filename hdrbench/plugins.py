@@ -4,15 +4,20 @@ import inspect
 import pkgutil
 import sys
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout
-from importlib.util import find_spec
+from contextlib import redirect_stdout, suppress
+from importlib import invalidate_caches
+from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from hdrbench.errors import InputError
+from hdrbench.sources import source_files
 
 PLAIN_TYPES: dict[Any, tuple[type, ...]] = {float: (float, int), int: (int,), bool: (bool,), str: (str,)}
+
+_loaded: dict[Path, bytes] = {}  # each file of a plugin, as it was when last loaded
+_searched: set[str] = set()  # the folders that were added to sys.path
 
 
 def module_of(entry: str) -> str:
@@ -30,22 +35,10 @@ def anchored(entry: str, folder: Path) -> str:
     return f"{path_from(folder, module)}:{function}" if module.endswith(".py") else entry
 
 
-def source_files(module: str) -> list[Path]:
-    """The code behind a file, a module or a package: what must not change under a stored result."""
-    if module.endswith(".py"):
-        return [Path(module)]
-    try:
-        spec = find_spec(module)
-    except (ImportError, ValueError):
-        spec = None
-    if spec is None or spec.origin is None:
-        raise InputError(f"no module named '{module}' is installed")
-    origin = Path(spec.origin)
-    return sorted(origin.parent.rglob("*.py")) if spec.submodule_search_locations else [origin]
-
-
 def load_function(entry: str) -> Callable[..., Any]:
     module, _, name = entry.rpartition(":")
+    if not module.startswith("hdrbench."):
+        _forget_stale(module)
     try:
         with redirect_stdout(sys.stderr):  # standard output is for results
             return (
@@ -57,8 +50,31 @@ def load_function(entry: str) -> Callable[..., Any]:
         raise InputError(f"{module}: cannot load '{name}': {error!r}") from error
 
 
+def _forget_stale(module: str) -> None:
+    """Make Python import again what was edited, and what another plugin had under the same name."""
+    sources = {file: file.read_bytes() for file in source_files(module)}
+    folder = Path(module).parent if module.endswith(".py") else None
+    edited = any(_loaded.get(file, code) != code for file, code in sources.items())
+    stale = {
+        str(file) for file in _loaded if (file in sources and edited) or (folder and file not in sources)
+    }
+    for name, imported in list(sys.modules.items()) if stale else ():
+        if type(imported) is ModuleType and vars(imported).get("__file__") in stale:
+            del sys.modules[name]
+    for file in sources if folder or edited else ():
+        with suppress(OSError):  # cached bytecode can miss an edit made within the same second
+            Path(cache_from_source(str(file))).unlink()
+    _loaded.update(sources)
+    if folder:
+        sys.path[:] = [place for place in sys.path if place not in _searched]
+        _searched.clear()
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+            _searched.add(str(folder))
+    invalidate_caches()
+
+
 def _import_file(path: Path) -> ModuleType:
-    # Compiled afresh: cached bytecode can miss an edit made within the same second.
     module = sys.modules[f"hdrbench_plugin_{path.stem}"] = ModuleType(f"hdrbench_plugin_{path.stem}")
     module.__file__ = str(path)
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -14,8 +14,8 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from hdrbench.cards import DatasetCard
-from hdrbench.catalog import find_dataset, require_scenes
 from hdrbench.datasets import Dataset, Scene
+from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.destination import Destination
 from hdrbench.encoding import Declared, Gamut, Transfer
 from hdrbench.errors import InputError

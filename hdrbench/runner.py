@@ -14,13 +14,15 @@ import pandas as pd
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from hdrbench import __version__
-from hdrbench.catalog import Method, find_dataset, find_methods, require_scenes
 from hdrbench.datasets import Dataset
 from hdrbench.datasets.elsewhere import RELEASED, released_specs
+from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.encoding import Declared, Gamut, Transfer
 from hdrbench.errors import InputError, JobsFailed
+from hdrbench.methods.lookup import all_ready, find_methods
+from hdrbench.methods.method import Method
 from hdrbench.metrics import DEFAULT_METRICS, GRID_METRICS, Metric
-from hdrbench.metrics.lookup import find_metrics
+from hdrbench.metrics.lookup import ALL, find_metrics
 from hdrbench.plan import Trial, plan
 from hdrbench.progress import say
 from hdrbench.protocol import PARTS, Protocol, find_protocol
@@ -129,7 +131,12 @@ def benchmark(request: Request) -> Results:
 
 def _resolve(request: Request) -> tuple[list[Dataset], list[Protocol], list[Method], list[Metric]]:
     """What the names stand for. Each override goes to the protocol, a metric or a method."""
-    ahead = [spec for spec in request.methods if spec.partition(":")[0] != RELEASED]
+    asked = list(request.methods or DEFAULT_METHODS)
+    left_out = []
+    if ALL in asked:
+        ready, note = all_ready()
+        asked, left_out = [name for spec in asked for name in (ready if spec == ALL else [spec])], [note]
+    ahead = [spec for spec in asked if spec.partition(":")[0] != RELEASED]
     named = {method.name for method in find_methods(ahead, {})}  # a typo shows before any download
     of_protocol = {k: v for k, v in request.overrides.items() if k.partition(".")[0] in set(PARTS) - named}
     metrics, of_methods = find_metrics(
@@ -141,8 +148,13 @@ def _resolve(request: Request) -> tuple[list[Dataset], list[Protocol], list[Meth
     datasets = _datasets(request)
     protocols = [(chosen or find_protocol(d.card.own_protocol)).changed(of_protocol) for d in datasets]
     datasets = [dataset.under(protocol) for dataset, protocol in zip(datasets, protocols, strict=True)]
-    specs = [spec for given in request.methods or DEFAULT_METHODS for spec in released_specs(given, datasets)]
+    specs = [spec for given in asked for spec in released_specs(given, datasets)]
     methods = find_methods(["linear", *specs], of_methods)
+    for method in methods:
+        method.fetch()
+        if shadowed := method.shadowed:
+            say(f"{shadowed} is not used, since {method.name} is built in. Rename it, or give its path.")
+    datasets = [replace(dataset, notes=(*dataset.notes, *left_out)) for dataset in datasets]
     usual = [*DEFAULT_METRICS, *(name for protocol in protocols for name in protocol.corrected)]
     usual += GRID_METRICS * any(dataset.card.is_grid for dataset in datasets)
     return datasets, protocols, methods, metrics or find_metrics(usual, {})[0]
@@ -219,10 +231,14 @@ def _record(
         "versions": {"hdrbench": __version__, "python": platform.python_version()}
         | {package: version(package) for package in PACKAGES},
         "platform": platform.platform(),
-        "methods": {
-            m.label: m.card.model_dump() | {"parameters": m.parameters, "outputs": m.outputs} for m in methods
-        },
+        "methods": {method.label: _describe(method, store) for method in methods},
         "metrics": {metric.name: asdict(metric) for metric in metrics},
         "datasets": about,
         "jobs": jobs,
     }
+
+
+def _describe(method: Method, store: Store) -> dict[str, Any]:
+    hashes = {path.name: found for path, found in store.hashes(method.weights).items()}
+    own = {"parameters": method.parameters, "outputs": method.outputs, "weights_sha256": hashes}
+    return method.card.model_dump(mode="json") | own

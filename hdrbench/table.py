@@ -73,7 +73,7 @@ def _table(results: Results, name: str, width: float) -> str:
     tests = [column.test for column in columns if column.test]
 
     title = f"## {_text(name)}: {count} scene{'s' * (count != 1)}, protocol {_text(protocol['name'])}"
-    grid = [["method", *map(_text, order)]]
+    grid = [["method", *(_text(label) + " †" * (name in methods[label]["trained_on"]) for label in order)]]
     grid += [
         [
             _text(c.metric) + ARROWS[c.better],
@@ -137,7 +137,10 @@ def _run_notes(results: Results, name: str) -> Iterator[str]:
         if card.get("outputs"):
             yield f"{label} was made elsewhere, and is taken to come from these inputs."
         if name in card["trained_on"]:
-            yield f"{label} was trained or tuned on {name}."
+            yield f"† {label} was trained or tuned on {name}."
+        for pinned in card.get("downloads", []):
+            if card["weights_sha256"].get(pinned["file"], pinned["sha256"]) != pinned["sha256"]:
+                yield f"{label}: its {pinned['file']} is not the published file of that name."
     jobs = [job for job in results.record["jobs"] if job["dataset"] == name]
     yield from dict.fromkeys(f"{job['method']}: {note}." for job in jobs for note in job.get("notes", []))
     yield from (describe_failure(job) for job in results.failures if job["dataset"] == name)

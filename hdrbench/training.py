@@ -13,15 +13,16 @@ from matplotlib.figure import Figure
 from pydantic import NonNegativeInt
 
 from hdrbench import __version__, plugins, trained
-from hdrbench.catalog import find_dataset, find_methods, require_scenes
 from hdrbench.clip import Clip
 from hdrbench.datasets import Scene
+from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.datasets.opening import open_scene, open_stored
 from hdrbench.errors import InputError
 from hdrbench.files import entries
 from hdrbench.framing import Mended, frame_scene
 from hdrbench.methods import Job
 from hdrbench.methods.checkpoints import CHECKPOINT
+from hdrbench.methods.lookup import find_methods
 from hdrbench.progress import bar, say
 from hdrbench.settings import Names, Settings, digest, listed
 from hdrbench.store import read_json, replacing, write_json

@@ -2,9 +2,14 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
+import pooch
 import pytest
 from hypothesis import settings
 from material import lamp_video, write_frames
@@ -45,6 +50,25 @@ def ffmpeg():
 def away_from_the_users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HDRBENCH_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("HDRBENCH_WEIGHTS", str(tmp_path / "weights"))
+    # Only the tests' own server can be asked for anything.
+    monkeypatch.setattr(pooch, "retrieve", partial(_from_loopback, pooch.retrieve))
+
+
+def _from_loopback(retrieve, url, *arguments):
+    assert url.startswith("http://127.0.0.1:"), f"a test tried to download {url}"
+    return retrieve(url, *arguments)
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    folder = tmp_path / "www"
+    folder.mkdir()
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as http:
+        threading.Thread(target=http.serve_forever, args=[0.01]).start()
+        yield SimpleNamespace(folder=folder, url=f"http://127.0.0.1:{http.server_port}")
+        http.shutdown()
 
 
 @pytest.fixture

@@ -1,8 +1,5 @@
 import hashlib
 import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +13,7 @@ from PIL import Image
 import hdrbench
 from hdrbench import InputError, Results, open_clip
 from hdrbench.cards import DatasetCard
-from hdrbench.catalog import find_dataset
+from hdrbench.datasets.lookup import find_dataset
 from hdrbench.datasets.opening import open_scene
 from hdrbench.io import write_exr
 
@@ -136,20 +133,16 @@ def test_built_in_downloads_are_pinned_as_in_the_manifest(shared):
 
 
 @pytest.fixture
-def served(tmp_path, monkeypatch):
+def served(server):
     """A folder behind a loopback server, and the card `pinned.toml` that lists its two pictures."""
-    folder = write_frames(tmp_path / "served", lamp_video(frames=2))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        entries = [
-            f"[[downloads]]\nfile = '{path.name}'\nurl = 'http://127.0.0.1:{server.server_port}/{path.name}'\n"
-            f"sha256 = '{hashlib.sha256(path.read_bytes()).hexdigest()}'\n"
-            for path in sorted(folder.iterdir())
-        ]
-        Path("pinned.toml").write_text("".join(entries))
-        yield folder
-        server.shutdown()
+    folder = write_frames(server.folder / "served", lamp_video(frames=2))
+    entries = [
+        f"[[downloads]]\nfile = '{path.name}'\nurl = '{server.url}/served/{path.name}'\n"
+        f"sha256 = '{hashlib.sha256(path.read_bytes()).hexdigest()}'\n"
+        for path in sorted(folder.iterdir())
+    ]
+    Path("pinned.toml").write_text("".join(entries))
+    return folder
 
 
 def test_only_what_is_needed_is_downloaded_and_only_once(served):

@@ -14,9 +14,9 @@ from scipy import ndimage
 
 import hdrbench
 from hdrbench import Clip, InputError, Job
-from hdrbench.catalog import find_method
-from hdrbench.methods import checkpoints
-from hdrbench.methods.multiview import in_tiles, multiview, patches, training, weights
+from hdrbench.methods import checkpoints, supervised
+from hdrbench.methods.lookup import find_method
+from hdrbench.methods.multiview import multiview, patches, predict, training
 from hdrbench.methods.multiview.loss import intensity, loss
 from hdrbench.methods.multiview.network import EPSILON, Autoencoder, blend
 from hdrbench.methods.multiview.recipe import Recipe
@@ -28,8 +28,8 @@ SHIPPED = find_method("multiview")
 
 @pytest.fixture(autouse=True)
 def short_validation(monkeypatch):
-    monkeypatch.setattr(training, "VALIDATION_BATCHES", 4)
-    monkeypatch.setattr(training, "REPORTS", 3)
+    monkeypatch.setattr(supervised, "VALIDATION_BATCHES", 4)
+    monkeypatch.setattr(supervised, "REPORTS", 3)
 
 
 def train(method, dataset, out, seed=0, **changes):
@@ -51,10 +51,10 @@ def test_the_papers_network_is_hdrcnns_and_starts_from_vgg16():
         },
         "vgg.st",
     )
-    weights.start_from_vgg16(network, Path("vgg.st"))
+    training.start_from_vgg16(network, Path("vgg.st"))
     assert (network.encoder[2][1].weight == 12).all()
     with pytest.raises(InputError, match="is not a VGG16"):
-        weights.start_from_vgg16(network, SHIPPED.weights)
+        training.start_from_vgg16(network, SHIPPED.weights[0])
 
 
 def test_the_blend_is_equations_4_and_5():
@@ -110,7 +110,9 @@ def test_tiles_change_nothing(changes):
     )
     linear[:, :, :70] /= 2
     whole = blend(linear, network(linear[None])[0])
-    torch.testing.assert_close(in_tiles(network, linear, 2 * network.stride), whole, rtol=1e-12, atol=0)
+    torch.testing.assert_close(
+        predict(network, linear[None], 2 * network.stride)[0], whole, rtol=1e-12, atol=0
+    )
 
 
 def test_the_shipped_weights_mend_highlights_and_nothing_else():
@@ -119,16 +121,16 @@ def test_the_shipped_weights_mend_highlights_and_nothing_else():
     output, linear = np.array(list(SHIPPED.load()(sdr, job=Job()))), np.array(list(sdr.linearised()))
     np.testing.assert_array_equal(output[linear < 0.95], linear[linear < 0.95])
     assert abs(np.log(output / video)).mean() < 0.7 * abs(np.log(linear / video)).mean()
-    about = description(SHIPPED.weights)
+    about = description(SHIPPED.weights[0])
     assert about["trained_on"] == list(SHIPPED.card.trained_on) == ["polyhaven-train"]
     assert Recipe(**about["recipe"]) == Recipe(**SHIPPED.card.training)
-    assert SHIPPED.weights.stat().st_size < 5e6
+    assert SHIPPED.weights[0].stat().st_size < 5e6
 
 
 @pytest.mark.parametrize("level", [0, 255])
 @pytest.mark.parametrize("size", [(1, 1), (37, 53)])
 def test_any_size_and_level_is_finite(size, level):
-    output = multiview(Clip.of([np.full((*size, 3), level, np.uint8)]), Job(), SHIPPED.weights)[0]
+    output = multiview(Clip.of([np.full((*size, 3), level, np.uint8)]), Job(), SHIPPED.weights[0])[0]
     assert output.shape == (*size, 3)
     assert np.isfinite(output).all()
 
@@ -195,7 +197,7 @@ def test_the_papers_method_says_how_to_get_weights_and_then_uses_them(scenes, cl
     ],
 )
 def test_other_files_are_refused(scenes, cli, spoil, words):
-    tensors, about = load_file(SHIPPED.weights), description(SHIPPED.weights)
+    tensors, about = load_file(SHIPPED.weights[0]), description(SHIPPED.weights[0])
     spoil(tensors, about)
     save_file(tensors, "other.safetensors", {"hdrbench": json.dumps(about)})
     outcome = cli("run", "--dataset", scenes, "--method", "other.safetensors")

@@ -8,8 +8,8 @@ from safetensors.torch import save_file
 
 from hdrbench import Clip, InputError, Job
 from hdrbench.cards import MethodCard
-from hdrbench.catalog import find_method
 from hdrbench.methods import checkpoints
+from hdrbench.methods.lookup import find_method
 from hdrbench.methods.zeroshot import training, zeroshot
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES, Gain, Residual, brighten, merge
 from hdrbench.methods.zeroshot.recipe import Recipe

@@ -72,7 +72,7 @@ def _orientation(frame: av.VideoFrame, path: Path) -> Orientation:
     """By the whole display matrix, since `frame.rotation` takes a mirror for a half turn."""
     if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
         return Orientation()
-    a, b, _, c, d = map(int, np.frombuffer(matrix, np.int32, 5))
+    a, b, _, c, d = map(int, np.frombuffer(bytes(matrix), np.int32, 5))
     if (a or d) and (b or c):
         raise InputError(f"{path}: its rotation of {frame.rotation}° is not a multiple of 90°")
     return Orientation(transposed=bool(b), upside_down=b + d < 0, mirrored=a + c < 0)

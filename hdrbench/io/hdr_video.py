@@ -41,7 +41,7 @@ def write_hdr_video(
             original, stream = open_container(source)
             stack.enter_context(original)
             turned = (like.height, like.width) != (stream.codec_context.height, stream.codec_context.width)
-            aspect = Fraction(stream.sample_aspect_ratio or 1) ** (-1 if turned else 1)
+            aspect = Fraction(str(stream.sample_aspect_ratio or 1)) ** (-1 if turned else 1)
             notes += _sound_notes(source, original, kind)
         levels = write_hevc(pictures, frames, like, video, aspect)
         messages = levels.messages(video.peak) if video.transfer == "pq" else []

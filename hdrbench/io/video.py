@@ -26,7 +26,7 @@ CURSORS = 2  # one for the frame at hand, and one for a metric that looks ahead
 
 def open_container(path: Path) -> tuple[av.container.InputContainer, av.VideoStream]:
     """A file and its main stream: the largest, since the others are previews, depth maps or covers."""
-    container = av.open(str(path.absolute()), container_options=CONTAINERS, metadata_errors="replace")
+    container = av.open(str(path.absolute()), container_options=CONTAINERS)
     streams = [
         s
         for s in container.streams.video

@@ -22,6 +22,8 @@ class Job:
     folder: Path | None = None  # for checkpoints: it outlives an interruption, and goes when the job is done
     progress: Callable[[float], None] = lambda share: None  # of the work that precedes the first frame
     say: Callable[[str], None] = lambda message: None
+    scratch: Path | None = None  # for temporary files; a run removes it even if the job is killed
+    log: Path | None = None  # for what another program prints
 
 
 def per_frame(function: Callable[..., Any]) -> Expand:

@@ -12,6 +12,7 @@ from hdrbench.cards import MetricCard
 from hdrbench.errors import InputError, unknown
 from hdrbench.metrics import CRF, METRICS, Metric, cvvdp_jod
 from hdrbench.settings import digest
+from hdrbench.sources import source_files
 
 F = TypeVar("F", bound=Callable[..., Any])
 PYIQA, ALL = "pyiqa:", "all"
@@ -93,7 +94,7 @@ def _plugin(name: str, card: MetricCard, entry: str, overrides: Mapping[str, Any
     )
     pictures = min(max(pictures, 1), 2)
     plugins.check_call(f"metric {name}", signature, pictures, arguments)
-    code = [path.read_bytes().hex() for path in plugins.source_files(plugins.module_of(entry))]
+    code = [path.read_bytes().hex() for path in source_files(plugins.module_of(entry))]
     return Metric(
         plugins.label(name, card.parameters, overrides),
         card.summary,

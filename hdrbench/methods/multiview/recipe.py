@@ -4,13 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from hdrbench.settings import Settings
+from hdrbench.methods.supervised import Schedule, Share
 
-Share = Annotated[float, Field(ge=0, le=1)]
 VGG16 = (64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512)
 
 
-class Recipe(Settings):
+class Recipe(Schedule):
     encoder: tuple[Annotated[tuple[PositiveInt, ...], Field(min_length=1)], ...] = Field(
         default=VGG16, min_length=1
     )
@@ -32,8 +31,6 @@ class Recipe(Settings):
     steps: PositiveInt = 700_000  # ten passes over as many patches as the paper had
     batch: int = Field(default=4, ge=2)
     learning_rate: PositiveFloat = 5e-5
-    anneal: bool = False
-    validation: Share = 0.15  # of the scenes
     vgg16: str | None = None  # a safetensors file to start the encoder from
 
     @model_validator(mode="after")

@@ -1,7 +1,5 @@
 """What the network predicts, how that is scored in training, and how it becomes HDR."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -10,12 +8,11 @@ from torch.nn.functional import cosine_similarity, mse_loss, softplus
 from hdrbench.camera import clipped
 from hdrbench.colour import decode, encode, linearise, quantise
 from hdrbench.encoding import Curve
+from hdrbench.methods.stacks import NEAR_BLACK, merge
 from hdrbench.methods.zeroshot.network import UNet
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import Batch
 from hdrbench.tensors import as_tensor
-
-NEAR_BLACK = 0.25 / 255
 
 
 def rounded(signal: Tensor) -> Tensor:
@@ -26,18 +23,6 @@ def rounded(signal: Tensor) -> Tensor:
 def brighten(signal: Tensor, stops: Tensor, curve: Curve) -> Tensor:
     """Equation 1."""
     return rounded(encode(decode(signal, curve) * stops.exp2(), curve))
-
-
-def merge(stack: Mapping[float, Tensor], curve: Curve) -> Tensor:
-    """Debevec and Malik's radiance (equation 13) from signals by their exposure in stops, 0 among them."""
-    total, weights = torch.zeros_like(stack[0]), torch.zeros_like(stack[0])
-    for stops, signal in stack.items():
-        # The hat is 0 at both ends, but no exposure knows more of white than the darkest, and likewise black.
-        offset = (2 * signal - 1).clamp(0 if stops == max(stack) else -1, 0 if stops == min(stack) else 1)
-        weight = 1 - offset**12 + (1e-6 if stops == 0 else 0)
-        total += weight * (decode(signal.clamp(min=NEAR_BLACK), curve).log2() - stops)
-        weights += weight
-    return (total / weights).exp2()
 
 
 class Objective(nn.Module):

@@ -14,6 +14,7 @@ from hdrbench.methods.zeroshot.tailoring import Batch, TailoredDataset
 PIXELS_A_PASS = {"cpu": 512 * 512, "gpu": 4 * 512 * 512}  # a larger batch is split, to bound memory
 
 
+@torch.enable_grad()
 def train(model: Objective, dataset: TailoredDataset, recipe: Recipe, job: Job) -> None:
     optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=True)
     steps = recipe.epochs * dataset.steps_an_epoch

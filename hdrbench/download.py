@@ -1,4 +1,4 @@
-"""Fetching a dataset's pinned files."""
+"""Fetching the pinned files of a dataset or a method."""
 
 from collections.abc import Sequence
 from pathlib import Path

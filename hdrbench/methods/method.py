@@ -1,0 +1,152 @@
+"""A method as the user chose it: its card, its files, and the function that these give."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from glob import glob
+from pathlib import Path
+from typing import Any
+
+from hdrbench import plugins
+from hdrbench.cards import BUILT_IN, MethodCard
+from hdrbench.commands import files_among, filled
+from hdrbench.download import fetch
+from hdrbench.errors import InputError, unknown
+from hdrbench.methods import Expand
+from hdrbench.settings import Settings
+from hdrbench.sources import source_files
+
+SUPPLIED = ("job", "reference")
+ADAPTER = "hdrbench.methods.adapter:adapter"
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    card: MethodCard
+    folder: Path = Path()  # its card's
+    home: Path = Path()  # its folder within $HDRBENCH_WEIGHTS
+    overrides: dict[str, Any] = field(default_factory=dict)
+    outputs: Path | None = None  # where its outputs lie, if they were made elsewhere
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.card.parameters | self.overrides
+
+    @property
+    def label(self) -> str:
+        """Its name in tables, which shows any departure from its card."""
+        return plugins.label(self.name, self.card.parameters, self.overrides)
+
+    @property
+    def entry(self) -> str:
+        return self.card.entry or ADAPTER
+
+    @property
+    def shadowed(self) -> Path | None:
+        """The user's own card of the same name, if this is a built-in one that differs."""
+        own, used = (folder / f"{self.name}.toml" for folder in (Path(MethodCard.folder), self.folder))
+        built_in = self.folder == (BUILT_IN / MethodCard.folder).resolve() and used.is_file()
+        return own if built_in and own.is_file() and own.read_bytes() != used.read_bytes() else None
+
+    def _stated(self, key: str) -> Any:
+        """A key of its card that --set can change."""
+        if key not in self.parameters:
+            return getattr(self.card, key)
+        stated = {"entry": self.entry, key: self.parameters[key]}
+        return getattr(MethodCard.parse(stated, f"method {self.name}"), key)
+
+    @property
+    def scale(self) -> str | None:
+        return "input" if self.parameters.get("anchored", self.card.anchored) is True else self.card.scale
+
+    @property
+    def weights(self) -> list[Path]:
+        """Where its card's weights are, or should be."""
+        stated = self._stated("weights") if self.card.weights else ()
+        names = [stated] if isinstance(stated, str) else stated
+        if self.card.weights and "weights" in self.overrides:
+            return [plugins.path_from(Path(), name) for name in names]
+        beside = [plugins.path_from(self.folder, name) for name in names]
+        return [path if path.exists() else self.home / path.name for path in beside]
+
+    @property
+    def _values(self) -> dict[str, Any]:
+        return self.parameters | {"card": self.folder, "home": self.home}
+
+    def fetch(self) -> None:
+        """Download the weights that it lacks, where they have an address."""
+        fetch(
+            [pinned for pinned in self.card.downloads if self.home / pinned.file in self.weights], self.home
+        )
+
+    def data_files(self) -> list[Path]:
+        """What it reads beside its code. Lacking any, it never runs."""
+        try:
+            for path in self.weights:
+                if not path.is_file():
+                    raise InputError(f"{path} does not exist")
+            command = self.card.command
+            folder = command.folder(self._values) if command else self.folder
+            files = [
+                *self.weights,
+                *(file for pattern in self.card.needs for file in self._matching(pattern, folder)),
+            ]
+            named = (
+                command.named_files(self._values)
+                if command
+                else files_among(self.parameters.values(), Path())
+            )
+        except InputError as error:
+            raise InputError(f"{self.name} cannot run: {error}. {self.card.obtain.strip()}".strip()) from None
+        return files + named
+
+    def _matching(self, pattern: str, folder: Path) -> list[Path]:
+        pattern = filled(pattern, self._values)
+        found = (folder / name for name in sorted(glob(pattern, root_dir=folder, recursive=True)))  # noqa: PTH207
+        if files := [path for path in found if path.is_file()]:
+            return files
+        raise InputError(f"no file matches {folder / pattern}")
+
+    def files(self) -> list[Path]:
+        """All whose content decides its output."""
+        if self.outputs:
+            return []
+        data = self.data_files()
+        scripts = [str(path) for path in data if path.suffix == ".py" and self.card.command]
+        imported = [file for script in scripts for file in source_files(script)]
+        return [*source_files(plugins.module_of(self.entry)), *data, *imported]
+
+    def load(self) -> Callable[..., Any]:
+        """Import it and check its parameters. The result takes the clip, a `job` and a `reference`."""
+        self.data_files()
+        function = plugins.load_function(self.entry)
+        signature = inspect.signature(function)
+        ours = {key for key in ("mosaic", "anchored") if key not in signature.parameters}
+        mosaic, anchor = (
+            self._stated(k) if k in ours else getattr(self.card, k) for k in ("mosaic", "anchored")
+        )
+        arguments = {key: value for key, value in self.parameters.items() if key not in ours}
+        if self.card.command:
+            for key in sorted(arguments.keys() - self.card.parameters.keys()):
+                raise InputError(f"method {self.name}: {unknown('parameter', key, self.card.parameters)}")
+            arguments = {"command": self.card.command, "values": self._values}
+        elif self.card.weights:
+            arguments["weights"] = self.weights[0] if isinstance(self.card.weights, str) else self.weights
+        recipe = signature.parameters.get("recipe")
+        if recipe and isinstance(recipe.annotation, type) and issubclass(recipe.annotation, Settings):
+            apart = {key: arguments.pop(key) for key in arguments.keys() & signature.parameters}
+            arguments = apart | {"recipe": recipe.annotation.parse(arguments, f"method {self.name}")}
+        offered = SUPPLIED if self.card.sees_reference else SUPPLIED[:1]
+        wanted = [name for name in offered if name in signature.parameters]
+        plugins.check_call(f"method {self.name}", signature, 1, arguments | dict.fromkeys(wanted))
+        from hdrbench.methods.anchoring import anchored
+        from hdrbench.mosaics import by_mosaics
+
+        call = partial(_call, partial(function, **arguments), wanted)
+        return partial(by_mosaics, partial(anchored, call) if anchor else call, mosaic)
+
+
+def _call(function: Expand, wanted: list[str], sdr: Any, **supplied: Any) -> Any:
+    return function(sdr, **{name: supplied[name] for name in wanted})

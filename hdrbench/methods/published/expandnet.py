@@ -1,0 +1,59 @@
+"""ExpandNet (Marnerides et al. 2018): a local, a dilated and a global branch."""
+
+from functools import partial
+from pathlib import Path
+
+from torch import Tensor, nn
+from torch.nn.functional import interpolate, pad, selu_
+
+from hdrbench.clip import Clip
+from hdrbench.methods import Job
+from hdrbench.methods.published.checkpoint import Checkpoint, opened
+from hdrbench.methods.published.layers import Conv, conv, frame_by_frame
+from hdrbench.methods.tiles import in_tiles
+
+REACH, LOCAL_REACH = 8, 2
+TILE = 192
+
+
+def stretched(image: Tensor) -> Tensor:
+    """To [0, 1]. A constant picture becomes all ones."""
+    low, high = image.aminmax()
+    return (image - low) / (high - low) if high > low else image.new_ones(image.shape)
+
+
+def _activated(*layers: Conv) -> nn.Sequential:
+    return nn.Sequential(*(part for layer in layers for part in (layer, nn.SELU(inplace=True))))
+
+
+class ExpandNet(nn.Module):
+    def __init__(self, at: Checkpoint) -> None:
+        super().__init__()
+        local, mid, whole = conv(at / "end_net.0.0", 256, 64, 1).split(128, 64, 64)
+        # The authors pad the picture with more zeros than any layer reaches, so no layer needs its own.
+        self.local = _activated(
+            conv(at / "local_net.0.0", 3, 64, padding=0), conv(at / "local_net.1.0", 64, 128, padding=0)
+        ).append(local)
+        dilated = partial(conv, outputs=64, dilation=2, padding=0)
+        self.mid = _activated(*(dilated(at / f"mid_net.{i}.0", 64 if i else 3) for i in range(3)))
+        self.mid.append(dilated(at / "mid_net.3", 64).then(mid))
+        self.whole = _activated(
+            *(conv(at / f"glob_net.{i}.0", 64 if i else 3, 64, stride=2) for i in range(6))
+        )
+        self.whole.append(conv(at / "glob_net.6", 64, 64, 4, padding=0).then(whole))
+        self.last = conv(at / "end_net.1", 64, 3, 1)
+
+    def forward(self, signal: Tensor) -> Tensor:
+        whole, spare = self.whole(interpolate(signal, 256, mode="bilinear")), REACH - LOCAL_REACH
+
+        def inside(tile: Tensor) -> Tensor:
+            features = self.mid(tile).add_(self.local(tile[..., spare:-spare, spare:-spare])).add_(whole)
+            return pad(self.last(selu_(features)).sigmoid_(), [REACH] * 4)
+
+        return in_tiles(inside, pad(signal, [REACH] * 4), TILE, REACH)[..., REACH:-REACH, REACH:-REACH]
+
+
+def expandnet(sdr: Clip, job: Job, weights: Path) -> Clip:
+    with opened(weights) as checkpoint:
+        network = ExpandNet(checkpoint).to(job.device)
+    return frame_by_frame(sdr, lambda signal: stretched(network(stretched(signal))), job.device)

@@ -1,0 +1,84 @@
+"""Training on HDR pictures, which is seeded and can be stopped and taken up again."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from hdrbench.clip import Clip
+from hdrbench.methods import Job, checkpoints
+from hdrbench.settings import Settings
+from hdrbench.tensors import as_tensor
+
+PICTURES_HELD, STEPS_A_ROUND = 32, 100  # a large dataset is read a few pictures at a time
+VALIDATION_BATCHES, REPORTS = 24, 12
+MAX_GRADIENT = 1.0
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Source = Callable[[], Clip]
+Log = Callable[[int, float, float], None]  # a step, and its training and validation loss
+Draw = Callable[[list[Tensor], np.random.Generator], Any]  # a batch, from RGB × height × width pictures
+
+
+class Schedule(Settings):
+    steps: PositiveInt
+    learning_rate: PositiveFloat
+    anneal: bool = False
+    validation: Share = 0.15  # of the scenes
+
+
+class Batches:
+    """A batch depends only on the seed and its number, so that training resumes exactly."""
+
+    def __init__(self, sources: Sequence[Source], draw: Draw, seed: Sequence[int]) -> None:
+        self.sources, self.draw, self.seed = sources, draw, seed
+        self.clip = lru_cache(maxsize=PICTURES_HELD)(lambda index: sources[index]().remembering())
+        self.pictures = lru_cache(maxsize=1)(self._pictures)
+
+    def _pictures(self, turn: int) -> list[Tensor]:
+        random = np.random.default_rng([*self.seed, 0, turn])
+        clips = map(self.clip, random.permutation(len(self.sources))[:PICTURES_HELD].tolist())
+        return [as_tensor(clip[int(random.integers(len(clip)))]).permute(2, 0, 1) for clip in clips]
+
+    def __call__(self, step: int) -> Any:
+        return self.draw(self.pictures(step // STEPS_A_ROUND), np.random.default_rng([*self.seed, 1, step]))
+
+
+@torch.enable_grad()
+def fit(
+    network: nn.Module,
+    draw: Draw,
+    loss_of: Callable[[Any], Tensor],
+    sources: tuple[Sequence[Source], Sequence[Source]],
+    schedule: Schedule,
+    job: Job,
+    log: Log,
+) -> None:
+    """`sources` are the scenes for training, and those for validation."""
+    optimiser = torch.optim.Adam(network.to(job.device).parameters(), schedule.learning_rate, fused=True)
+    progress = checkpoints.Progress(job, network, optimiser, schedule.steps)
+    batches, others = (Batches(scenes, draw, [job.seed, part]) for part, scenes in enumerate(sources))
+    held_out = list(map(others, range(VALIDATION_BATCHES)))
+    recent, started = [], time.perf_counter()
+    for step in range(progress.first, schedule.steps):
+        optimiser.param_groups[0]["lr"] = checkpoints.learning_rate(schedule, (step + 0.5) / schedule.steps)
+        optimiser.zero_grad()
+        value = loss_of(batches(step))
+        value.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT, foreach=True)
+        optimiser.step()
+        recent.append(value.item())
+        if step == progress.first + 2:
+            progress.announce((time.perf_counter() - started) / 3)
+        if (step + 1) * REPORTS // schedule.steps > step * REPORTS // schedule.steps:
+            network.eval()
+            with torch.no_grad():
+                log(step + 1, float(np.mean(recent)), float(np.mean([loss_of(b).item() for b in held_out])))
+            network.train()
+            recent = []
+        progress.finished(step)
