@@ -8,12 +8,16 @@ if TYPE_CHECKING:
     from hdrbench.clip import Clip
     from hdrbench.errors import InputError, JobsFailed
     from hdrbench.expansion import expand
+    from hdrbench.housekeeping import stored
     from hdrbench.io import open_clip
     from hdrbench.methods import Job, per_frame
     from hdrbench.metrics.lookup import metric
     from hdrbench.pairs import score
     from hdrbench.protocol import pixels_per_degree
     from hdrbench.rendering import render
+    from hdrbench.reporting.command import report
+    from hdrbench.reporting.drift import check
+    from hdrbench.reproduction.command import reproduce
     from hdrbench.results import Results
     from hdrbench.runner import run
     from hdrbench.training import train
@@ -25,6 +29,7 @@ __all__ = [
     "Job",
     "JobsFailed",
     "Results",
+    "check",
     "check_method",
     "expand",
     "metric",
@@ -32,8 +37,11 @@ __all__ = [
     "per_frame",
     "pixels_per_degree",
     "render",
+    "report",
+    "reproduce",
     "run",
     "score",
+    "stored",
     "train",
 ]
 
@@ -44,6 +52,7 @@ _HOMES = {
     "Job": "methods",
     "JobsFailed": "errors",
     "Results": "results",
+    "check": "reporting.drift",
     "check_method": "checkup",
     "expand": "expansion",
     "metric": "metrics.lookup",
@@ -51,8 +60,11 @@ _HOMES = {
     "per_frame": "methods",
     "pixels_per_degree": "protocol",
     "render": "rendering",
+    "report": "reporting.command",
+    "reproduce": "reproduction.command",
     "run": "runner",
     "score": "pairs",
+    "stored": "housekeeping",
     "train": "training",
 }
 

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from hdrbench.commands import Command
 from hdrbench.encoding import Curve, Declared
@@ -49,13 +49,20 @@ class Card(Settings):
 
     @classmethod
     def built_in(cls) -> dict[str, Path]:
-        return dict(sorted((path.stem, path) for path in (BUILT_IN / cls.folder).glob("*.toml")))
+        return dict(sorted((path.stem, path) for path in (BUILT_IN / cls.folder).rglob("*.toml")))
 
 
 class Download(Settings):
     file: str = Field(pattern=r"^[^/\\:.][^/\\:]*$")
     url: str = Field(pattern=r"^https?://")
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+
+
+class Fitting(Settings):
+    """A step that learns from the SDR inputs of many scenes, before the method sees any one."""
+
+    dataset: str = ""  # by default, the scenes of the run itself
+    parameters: dict[str, Any] = Field(default_factory=dict)  # where they differ from the method's
 
 
 class MethodCard(Card):
@@ -79,8 +86,13 @@ class MethodCard(Card):
     checked: str = ""  # what its output was compared with
     trainer: str = ""  # for `hdrbench train`, like `entry`
     training: dict[str, Any] = Field(default_factory=dict)  # its recipe
+    fitter: str = ""  # like `entry`, from SDR clips to weights that the method starts from
+    fitting: Fitting | None = None  # if given, a run calls that first
     mosaic: Mosaic = "1x1"  # how the views of a grid are put together for it
     cost: str = ""  # said before a run starts
+    trains: bool = False  # on its input, so that its scores vary more between machines
+    seconds: tuple[NonNegativeFloat, NonNegativeFloat] = (0, 0.05)  # a clip and a megapixel, on one core
+    mends: bool = False  # it changes only highlights, so that its outputs take little room
     sees_reference: bool = False  # such a method is never ranked
     stored: bool = True  # false if making a frame is cheaper than reading it back
 

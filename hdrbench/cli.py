@@ -3,7 +3,6 @@
 import json
 import math
 import shutil
-import signal
 import sys
 import tomllib
 from pathlib import Path
@@ -16,6 +15,7 @@ from hdrbench import __version__
 from hdrbench import options as o
 from hdrbench.errors import InputError, JobsFailed, unknown
 from hdrbench.methods import DEFAULT_METHOD
+from hdrbench.stopping import stop_promptly
 
 app = typer.Typer(
     help="Benchmark inverse tone mapping: from 8-bit video and stills to HDR.",
@@ -73,28 +73,27 @@ def run(
     distance: o.Distance = None,
     seed: o.Seed = 0,
     device: o.Device = "auto",
-    jobs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Default: one a core, up to 8; 1 on a GPU.")
-    ] = None,
-    backend: Annotated[str, Option(metavar="NAME", help="What runs the jobs.")] = "joblib",
+    jobs: o.Jobs = None,
+    backend: o.Backend = "joblib",
+    keep_predictions: o.KeepPredictions = True,
 ) -> None:
     """Render SDR inputs, run methods, score them and print the table."""
-    from hdrbench.runner import Request, benchmark
-    from hdrbench.table import tables
+    from hdrbench.reporting.text import tables
+    from hdrbench.request import Request
+    from hdrbench.runner import benchmark
 
-    if backend != "joblib":
-        raise unknown("backend", backend, ["joblib"])
     lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
     values: dict[str, Any] = {key: names or [] for key, names in lists.items()}
     values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "seed": seed}
     values |= {"overrides": dict(map(_assignment, overrides or [])), "device": device, "jobs": jobs}
     values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}
+    values |= {"backend": backend, "keep_predictions": keep_predictions}
     values |= {"ppd": None} | o.viewing(ppd, diagonal, resolution, distance)
     results = benchmark(Request.parse(values, "run"))
     print(
         tables(results, shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf), flush=True
     )
-    print(f"\nResults are in {results.folder}", file=sys.stderr)
+    print(f"\nResults are in {results.folder}. Open {results.folder / 'report.html'}", file=sys.stderr)
     raise typer.Exit(1 if results.failures else 0)
 
 
@@ -236,7 +235,7 @@ def render(
 
 @app.command()
 def train(
-    method: Annotated[str, Argument(help="multiview, multiview-paper or a card.")],
+    method: Annotated[str, Argument(help="fusion, multiview, a zero-shot method or a card.")],
     dataset: Annotated[str, Option(metavar="D", help="A name, a card or a folder of HDR pictures.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: trained/<method>.")] = None,
     root: o.Root = None,
@@ -258,6 +257,82 @@ def train(
     print(training.train(method, dataset, overrides=dict(map(_assignment, overrides or [])), **options))
 
 
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(help="The folders of one or more runs.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: report, within a lone run's folder.")
+    ] = None,
+) -> None:
+    """Write tables, statistics, figures and report.html from stored results."""
+    from hdrbench.reporting.command import report
+
+    report(runs, out=out)
+
+
+@app.command()
+def reproduce(
+    paper: Annotated[str, Argument(help="banterle2024, mohan2022 or a card.")],
+    tables: Annotated[list[str] | None, Option("--table", metavar="N", help="Repeats. Default: all.")] = None,
+    datasets: Annotated[
+        list[str] | None, Option("--dataset", metavar="[ROLE=]D", help="In place of the paper's. Repeats.")
+    ] = None,
+    practical: Annotated[
+        bool, Option("--practical", help="Use the small recipes and the open datasets.")
+    ] = False,
+    plan: Annotated[bool, Option("--plan", help="Only print the plan.")] = False,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: runs/<paper>.")] = None,
+    protocol: o.Protocol = None,
+    frames: o.Frames = None,
+    overrides: o.Overrides = None,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+    jobs: o.Jobs = None,
+    backend: o.Backend = "joblib",
+    keep_predictions: o.KeepPredictions = True,
+) -> None:
+    """Run and typeset a paper's tables, beside its published numbers."""
+    from hdrbench.reproduction.command import reproduce
+
+    options: dict[str, Any] = {"practical": practical, "plan": plan, "out": out, "protocol": protocol}
+    options |= {"frames": frames, "seed": seed, "device": device, "jobs": jobs, "backend": backend}
+    options |= {"overrides": dict(map(_assignment, overrides or [])), "keep_predictions": keep_predictions}
+    reproduce(paper, tables or [], datasets or [], show=print, **options)
+
+
+@app.command()
+def check(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    baseline: Annotated[Path, Option(metavar="FILE", help="The scores that it should have.")],
+    update: Annotated[bool, Option("--update", help="Write the baseline from this run.")] = False,
+) -> None:
+    """Compare a run with a baseline, and exit with 1 if any score has drifted."""
+    from hdrbench.reporting.drift import check
+
+    verdict = check(run, baseline, update=update)
+    print(verdict.markdown(), end="")
+    raise typer.Exit(0 if verdict.passed else 1)
+
+
+@app.command()
+def store(
+    run: Annotated[Path, Argument(help="A run's folder.")],
+    prune: Annotated[
+        str | None,
+        Option(
+            metavar="WHAT",
+            help="Delete what is `unused` by the latest run, all `predictions`, or all `frames`.",
+        ),
+    ] = None,
+) -> None:
+    """Show what a run's folder stores, or make room in it. Scores always stay."""
+    from hdrbench.housekeeping import stored
+
+    sizes = stored(run, prune=prune).to_numpy()
+    rows = [(kind, f"{used / 1e6:9.1f} MB", f"{unused / 1e6:9.1f} MB") for kind, used, unused in sizes]
+    _print_rows([("", "latest run".rjust(12), "unused".rjust(12)), *rows])
+
+
 @app.command("check-method")
 def check_method(
     method: Annotated[str, Argument(help="A name, a card or file.py:name.")],
@@ -274,14 +349,14 @@ def check_method(
 
 @app.command("list")
 def list_(
-    kind: Annotated[str | None, Argument(help="methods, datasets, metrics or protocols.")] = None,
+    kind: Annotated[str | None, Argument(help="methods, datasets, metrics, protocols or ablations.")] = None,
 ) -> None:
     """Show what exists, and what is ready on this machine."""
     from hdrbench.inventory import SECTIONS
 
     if kind and kind not in SECTIONS:
         raise unknown("list", kind, SECTIONS)
-    for name in [kind] if kind else SECTIONS:
+    for name in [kind] if kind else [section for section in SECTIONS if section != "ablations"]:
         if not kind:
             print(f"{name}:")
         _print_rows(SECTIONS[name](), indent="" if kind else "  ")
@@ -294,8 +369,12 @@ def _print_rows(rows: list[Any], indent: str = "") -> None:
 
 
 def main() -> None:
+    stop_promptly()
+    dispatch()
+
+
+def dispatch() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files go
     try:
         app(prog_name="hdrbench")
     except (InputError, JobsFailed, OSError) as error:

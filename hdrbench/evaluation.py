@@ -40,8 +40,12 @@ def evaluate(
     device: str,
     progress: Callable[[float], None],
     keep_map: Callable[[str, np.ndarray, Picture], None] | None = None,
+    watch: Callable[[int, str | None, Picture | None, Picture | None], None] = lambda *_: None,
 ) -> dict[str, dict[str, Score]]:
-    """Scores by output and metric. `sdr` tells which pixels were clipped, and the frame rate."""
+    """Scores by output and metric. `sdr` tells which pixels were clipped, and the frame rate.
+
+    `watch` sees each frame of each output beside the reference's, and under None the reference's alone.
+    """
 
     # Smoothness looks ahead by 0.6 s, so a second's masks serve every meter.
     masks = {"clipped": math.ceil(sdr.fps) + 2, "dark": 1}
@@ -74,8 +78,10 @@ def evaluate(
     }
     for index in range(len(sdr)):
         truth = _picture(reference, index, device) if reference else None
+        watch(index, None, truth, None)
         for label, (output, _) in outputs.items():
             test = _picture(output, index, device)
+            watch(index, label, test, truth)
             for name, meter in meters[label].items():
                 scores[label][name].frames.append(float(meter.add(index, test, truth or test)))
         progress((index + 1) / len(sdr))

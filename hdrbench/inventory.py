@@ -1,6 +1,8 @@
 """What exists, and what is ready on this machine."""
 
-from hdrbench.cards import DatasetCard
+from collections.abc import Iterable
+
+from hdrbench.cards import DatasetCard, MethodCard
 from hdrbench.datasets.layouts import find_scenes
 from hdrbench.datasets.listing import default_root
 from hdrbench.errors import InputError
@@ -13,8 +15,21 @@ Row = tuple[str, str, str]  # name, state and summary
 
 
 def methods() -> list[Row]:
+    apart = _ablations()
+    return _methods(name for name in named_methods() if name not in apart)
+
+
+def ablations() -> list[Row]:
+    return _methods(_ablations())
+
+
+def _ablations() -> list[str]:
+    return [name for name, path in MethodCard.built_in().items() if path.parent.name == "ablations"]
+
+
+def _methods(names: Iterable[str]) -> list[Row]:
     rows = []
-    for name in named_methods():
+    for name in names:
         state = readiness(name)
         card = None if state == "bad card" else find_method(name).card
         checked = f" (checked with {card.checked})" if card and card.checked else ""
@@ -66,4 +81,4 @@ def protocols() -> list[Row]:
     return [(protocol.name, protocol.hash, protocol.summary) for protocol in PROTOCOLS.values()]
 
 
-SECTIONS = {section.__name__: section for section in (methods, datasets, metrics, protocols)}
+SECTIONS = {section.__name__: section for section in (methods, datasets, metrics, protocols, ablations)}

@@ -1,4 +1,4 @@
-"""The three kinds of job. Each reads files and the store, and writes to the store."""
+"""The kinds of job. Each reads files and the store, and writes to the store."""
 
 import shutil
 import time
@@ -11,6 +11,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 
+from hdrbench import trained
 from hdrbench.camera import clipped, exposed
 from hdrbench.clip import Clip
 from hdrbench.datasets.opening import open_outputs, open_scene
@@ -22,10 +23,12 @@ from hdrbench.framing import Mended, frame_scene
 from hdrbench.methods import Job
 from hdrbench.methods.outputs import checked
 from hdrbench.metrics import Metric
-from hdrbench.plan import Take, Trial
+from hdrbench.plan import Fit, Take, Trial
+from hdrbench.previews import Previews
 from hdrbench.progress import Reporter
 from hdrbench.recording import Recording
-from hdrbench.store import Store, new_folder, read_record, seal, write_json
+from hdrbench.reporting.pictures import is_readable
+from hdrbench.store import Store, new_folder, read_record, seal, write_checked
 from hdrbench.stored_clips import (
     describe,
     open_arrays,
@@ -36,6 +39,7 @@ from hdrbench.stored_clips import (
 )
 from hdrbench.tensors import threads
 
+FITTED = "weights.safetensors"
 DIMMEST_WHITE = 10  # cd/m²; an output that shows the input's white below this is in other units
 
 
@@ -83,7 +87,24 @@ def verify(trial: Trial, worker: Worker) -> None:
         for done, _ in enumerate(checked(output, sdr), 1):
             worker.reporter.progress(done / len(sdr))
         _require_candelas(trial, output, sdr)
-        seal(folder, {"notes": output.notes})
+        seal(folder, {})
+        write_checked(worker.store.score(trial.key), {"notes": output.notes})
+
+
+def fit(task: Fit, worker: Worker) -> None:
+    """Store the weights that a method learns from many inputs."""
+    store, reporter = worker.store, worker.reporter
+    clips = [open_arrays(store.input(take.key), "sdr") for take in task.takes]
+    job = Job(
+        task.seed, worker.device, store.checkpoints(task.key), reporter.progress, reporter.say, worker.scratch
+    )
+    about = trained.about(task.method.entry, task.method.fitting_parameters, task.seed)
+    about |= {"trained_on": sorted({take.scene.dataset for take in task.takes})}
+    with torch.random.fork_rng(devices=[]), new_folder(store.fitted(task.key), worker.scratch) as folder:
+        torch.manual_seed(task.seed)
+        task.method.load_fitter()(clips, job)(folder / FITTED, about)
+        seal(folder, {})
+    shutil.rmtree(store.checkpoints(task.key), ignore_errors=True)
 
 
 def predict(trial: Trial, worker: Worker) -> None:
@@ -105,7 +126,7 @@ def predict(trial: Trial, worker: Worker) -> None:
     reference = _reference(trial.take, store) if trial.method.card.sees_reference else None
     with torch.random.fork_rng(devices=[]), new_folder(store.prediction(trial.key), worker.scratch) as folder:
         torch.manual_seed(trial.seed)
-        expand = trial.method.load()
+        expand = trial.method.load(store.fitted(trial.fit.key) / FITTED if trial.fit else None)
         started = time.perf_counter()
         output = expand(sdr, job=job, reference=reference)
         seconds = {"prepare": time.perf_counter() - started, "expand": 0.0}
@@ -115,7 +136,9 @@ def predict(trial: Trial, worker: Worker) -> None:
             write_prediction(folder, sdr, index, frame)
             reporter.progress(prepared + (1 - prepared) * (index + 1) / len(sdr))
             started = time.perf_counter()
-        seal(folder, {"seconds": seconds, "device": worker.device, "threads": torch.get_num_threads()})
+        seal(folder, {})
+        timing = {"seconds": seconds, "device": worker.device, "threads": torch.get_num_threads()}
+        write_checked(store.score(trial.key), timing)  # beside the scores, which outlive the prediction
         stored = replace(open_prediction(folder, sdr), absolute=getattr(output, "absolute", False))
         _require_candelas(trial, stored, sdr)
     shutil.rmtree(store.checkpoints(trial.key), ignore_errors=True)
@@ -137,12 +160,19 @@ def score(wanted: Sequence[tuple[Trial, Sequence[Metric]]], worker: Worker) -> N
     shown = (
         None if reference is None else probes.shown(reference) if probes else Shown(reference, display.white)
     )
+    paths: dict[str | None, Path] = {trial.key: store.preview(trial.preview_key) for trial, _ in wanted}
+    paths[None] = store.preview(take.preview_key(take.key))
+    white = probes.display_gain if probes else display.white
+    previews = Previews(sdr, white, {label: path for label, path in paths.items() if not is_readable(path)})
     del probes
-    scores = evaluate(outputs, shown, sdr, display.ppd, worker.device, worker.reporter.progress)
+    scores = evaluate(
+        outputs, shown, sdr, display.ppd, worker.device, worker.reporter.progress, watch=previews.add
+    )
+    previews.save()
     for trial, metrics in wanted:
         for metric in metrics:
             found = scores[trial.key][metric.name] if trial.key in scores else Score()
-            write_json(store.score(trial.score_key(metric)), asdict(found))
+            write_checked(store.score(trial.score_key(metric)), asdict(found))
 
 
 def _output(trial: Trial, sdr: Clip, reference: Clip | None, worker: Worker) -> Clip:

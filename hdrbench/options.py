@@ -26,6 +26,9 @@ Overrides = Annotated[
         help="Set a parameter of a method, a metric or the camera. Repeats.",
     ),
 ]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Default: one a core, up to 8, or one a GPU.")]
+Backend = Annotated[str, Option(metavar="NAME", help="What runs the jobs: joblib, dask or slurm.")]
+KeepPredictions = Annotated[bool, Option(help="Without them a new metric runs the methods again.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier output.")]
 
 Root = Annotated[

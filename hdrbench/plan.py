@@ -6,11 +6,12 @@ from pathlib import Path
 
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.elsewhere import outputs_for
+from hdrbench.datasets.lookup import find_dataset
 from hdrbench.encoding import READERS_VERSION
 from hdrbench.errors import InputError
 from hdrbench.methods.method import Method
 from hdrbench.metrics import Metric
-from hdrbench.protocol import Protocol
+from hdrbench.protocol import Protocol, find_protocol
 from hdrbench.settings import digest
 from hdrbench.sources import source_files
 from hdrbench.store import Store
@@ -18,6 +19,7 @@ from hdrbench.store import Store
 READING_FIELDS = {"layout", "border", "transfer", "primaries", "fps", "view", "grid", "input_transfer"}
 RUNNING_FIELDS = {"command", "scale", "anchored", "mosaic", "sees_reference"}
 RENDERER = "hdrbench.datasets.demo"
+PREVIEWS_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,19 @@ class Take:
 
     scene: Scene
     protocol: Protocol
+    key: str
+
+    def preview_key(self, of: str) -> str:
+        return digest(of, self.protocol.display.model_dump(), PREVIEWS_VERSION)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Weights that a method learns from many takes, before its trials."""
+
+    method: Method
+    takes: tuple[Take, ...]
+    seed: int
     key: str
 
 
@@ -38,6 +53,7 @@ class Trial:
     seed: int
     key: str
     outputs: tuple[Path, ...] = ()  # its files, if it was made elsewhere
+    fit: Fit | None = None
 
     def __str__(self) -> str:
         return f"{self.method.label} on {self.take.scene.dataset}/{self.take.scene.name}"
@@ -45,40 +61,77 @@ class Trial:
     def score_key(self, metric: Metric) -> str:
         return digest(self.key, self.take.protocol.display.model_dump(), metric.name, metric.version)
 
+    @property
+    def preview_key(self) -> str:
+        return self.take.preview_key(self.key)
 
-def plan(
-    dataset: Dataset, protocol: Protocol, methods: Sequence[Method], seed: int, store: Store
-) -> list[Trial]:
-    def content(files: Sequence[Path]) -> list[str]:
-        return list(store.hashes(files).values())
 
+def _content(files: Sequence[Path], store: Store) -> list[str]:
+    return list(store.hashes(files).values())
+
+
+def plan_takes(dataset: Dataset, protocol: Protocol, store: Store) -> list[Take]:
     hashes = store.hashes(path for scene in dataset.scenes for path in scene.files + scene.inputs)
     pinned = {download.file: download.sha256 for download in dataset.card.downloads}
     for path, found in hashes.items():
         if pinned.get(path.name, found) != found:
             raise InputError(f"{path}: its SHA-256 is not the one pinned for {dataset.name}. Fetch it again.")
     reading = READERS_VERSION, dataset.card.model_dump(include=READING_FIELDS)
-    renderer = content(source_files(RENDERER)) if dataset.card.layout == "rendered" else []
-    recipes = [
-        [
-            m.entry.rpartition(":")[2],
-            content(m.files()),
-            m.parameters,
-            m.card.model_dump(include=RUNNING_FIELDS),
-        ]
-        for m in methods
-    ]
-    elsewhere = {m.name: outputs_for(dataset, m.outputs) for m in methods if m.outputs}
-    hashes |= store.hashes(
-        path for scenes in elsewhere.values() for files in scenes.values() for path in files
-    )
-
-    trials = []
+    renderer = _content(source_files(RENDERER), store) if dataset.card.layout == "rendered" else []
+    takes = []
     for scene in dataset.scenes:
         source = [hashes[path] for path in scene.files + scene.inputs] or [*renderer, scene.name]
-        take = Take(scene, protocol, digest(source, scene.frames, reading, protocol.recording))
-        for method, recipe in zip(methods, recipes, strict=True):
-            outputs = elsewhere[method.name][scene.name] if method.outputs else ()
-            key = digest(take.key, recipe, seed, [hashes[path] for path in outputs])
-            trials.append(Trial(take, method, seed, key, outputs))
+        takes.append(Take(scene, protocol, digest(source, scene.frames, reading, protocol.recording)))
+    return takes
+
+
+def fingerprint(method: Method, store: Store) -> str:
+    """Of all that makes it the method that it is."""
+    card = method.card.model_dump(mode="json", include=RUNNING_FIELDS | {"fitting"})
+    return digest(method.entry.rpartition(":")[2], _content(method.files(), store), method.parameters, card)
+
+
+def plan_fit(method: Method, takes: Sequence[Take], seed: int, store: Store) -> Fit:
+    name, code = method.card.fitter.rpartition(":")[2], _content(method.files(), store)
+    return Fit(
+        method,
+        tuple(takes),
+        seed,
+        digest(name, code, method.fitting_parameters, [t.key for t in takes], seed),
+    )
+
+
+def _fit(method: Method, own: Sequence[Take], seed: int, store: Store) -> Fit | None:
+    if not (fitting := method.card.fitting):
+        return None
+    if fitting.dataset:
+        dataset = find_dataset(fitting.dataset, None, [], None)
+        protocol = find_protocol(dataset.card.own_protocol)
+        own = plan_takes(dataset.under(protocol), protocol, store)
+    return plan_fit(method, own, seed, store)
+
+
+def plan(
+    datasets: Sequence[Dataset],
+    protocols: Sequence[Protocol],
+    methods: Sequence[Method],
+    seed: int,
+    store: Store,
+) -> list[Trial]:
+    recipes = [fingerprint(method, store) for method in methods]
+    takes = [plan_takes(*pair, store) for pair in zip(datasets, protocols, strict=True)]
+    fits = [_fit(method, [take for some in takes for take in some], seed, store) for method in methods]
+    trials = []
+    for dataset, own in zip(datasets, takes, strict=True):
+        # Scenes of two datasets may share a name, so their outputs need a folder each.
+        within = dataset.name if len(datasets) > 1 else ""
+        elsewhere = {m.name: outputs_for(dataset, m.outputs / within) for m in methods if m.outputs}
+        hashes = store.hashes(
+            path for scenes in elsewhere.values() for files in scenes.values() for path in files
+        )
+        for take in own:
+            for method, recipe, fit in zip(methods, recipes, fits, strict=True):
+                outputs = elsewhere[method.name][take.scene.name] if method.outputs else ()
+                key = digest(take.key, recipe, seed, [hashes[path] for path in outputs], fit and fit.key)
+                trials.append(Trial(take, method, seed, key, outputs, fit))
     return trials

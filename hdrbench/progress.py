@@ -67,7 +67,7 @@ class Reporter:
 
 
 @contextmanager
-def jobs_bar(title: str, sizes: Sequence[int], path: Path) -> Iterator[list[Reporter]]:
+def jobs_bar(title: str, sizes: Sequence[float], path: Path) -> Iterator[list[Reporter]]:
     """One bar for jobs of several sizes, and a reporter for each."""
     shares = [0.0] * len(sizes)
     finished = threading.Event()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from hdrbench.errors import InputError, reading, unknown
-from hdrbench.store import Store, replacing
+from hdrbench.store import Store, write_texts
 
 if TYPE_CHECKING:
     from hdrbench.clip import Clip
@@ -29,8 +29,8 @@ class Results:
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Results":
-        folder = Path(folder)
-        with reading(folder / "run.json", ValueError, KeyError):
+        folder = Path(folder).expanduser()
+        with reading(folder / "run.json", ValueError, KeyError, TypeError):
             record = json.loads((folder / "run.json").read_bytes())
             if record["format"] > FORMAT:
                 raise InputError(
@@ -45,13 +45,16 @@ class Results:
             "table.md": table + "\n",
             "run.json": json.dumps({"format": FORMAT} | self.record, indent=1, default=str) + "\n",
         }
-        for name, text in texts.items():
-            with replacing(self.folder / name) as partial:
-                partial.write_text(text, "utf-8", newline="")
+        write_texts(self.folder, texts)
 
     @property
     def failures(self) -> list[dict[str, Any]]:
         return [job for job in self.record["jobs"] if job["failure"]]
+
+    def preview(self, entry: dict[str, Any]) -> Path | None:
+        """The file of a job's or a scene's. In merged results, that may be in another run's folder."""
+        key = entry.get("preview")
+        return key and Store(entry.get("folder", self.folder) / "store").preview(key)
 
     def clip(self, scene: str, method: str | None = None, dataset: str | None = None) -> "Clip":
         """A method's stored output; without a method, the scene's SDR input."""

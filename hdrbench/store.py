@@ -4,18 +4,22 @@ import hashlib
 import json
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from hdrbench.errors import InputError, reading
 from hdrbench.files import entries
-from hdrbench.progress import bar
+from hdrbench.progress import bar, say
+from hdrbench.settings import digest
 
 MARKER = "hdrbench-store"
 RECORD = "record.json"
+SCRATCH = "unfinished-"
 QUIET_HASH_BYTES = 1 << 30
 
 
@@ -33,6 +37,13 @@ def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
+    """None gets its name until all are written."""
+    with ExitStack() as stack:
+        for name, text in reversed(list(texts.items())):
+            stack.enter_context(replacing(folder / name)).write_text(text, "utf-8", newline="")
+
+
 def write_json(path: Path, value: Any) -> None:
     with replacing(path) as partial:
         partial.write_text(json.dumps(value), "utf-8")
@@ -46,10 +57,20 @@ def read_json(path: Path) -> Any:
         return None
 
 
+def write_checked(path: Path, value: dict[str, Any]) -> None:
+    write_json(path, value | {"check": digest(value)})
+
+
+def read_checked(path: Path) -> dict[str, Any] | None:
+    """None also if a digit of it has changed."""
+    value = read_json(path)
+    return value if isinstance(value, dict) and value.pop("check", None) == digest(value) else None
+
+
 @contextmanager
 def new_folder(path: Path, scratch: Path) -> Iterator[Path]:
-    """A folder to fill with frames and `seal`, which takes the place of a damaged one."""
-    if read_record(path) is None:
+    """A folder to fill and `seal`, which takes the place of a damaged one."""
+    if not is_whole(path):
         shutil.rmtree(path, ignore_errors=True)
     with replacing(path, scratch) as partial:
         partial.mkdir()
@@ -57,18 +78,43 @@ def new_folder(path: Path, scratch: Path) -> Iterator[Path]:
 
 
 def seal(folder: Path, record: dict[str, Any]) -> None:
-    """Finish a folder of frames with what is known about it."""
-    write_json(folder / RECORD, record | {"bytes": _frame_bytes(folder)})
+    """Finish a folder with what is known about it."""
+    write_checked(folder / RECORD, record | {"bytes": _bytes(folder), "crc": _crc(folder)})
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    """The record of a folder of frames, or None unless all of them are there."""
+    """The record of a folder, or None unless all its files are there."""
     record = read_json(folder / RECORD)
-    return record if record and record["bytes"] == _frame_bytes(folder) else None
+    return record if isinstance(record, dict) and record.get("bytes") == _bytes(folder) else None
 
 
-def _frame_bytes(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.glob("*.np[yz]"))
+def is_whole(folder: Path) -> bool:
+    """By reading all of it."""
+    record = read_checked(folder / RECORD)
+    return bool(record and record["crc"] == _crc(folder))
+
+
+def _content(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.suffix in (".npy", ".npz", ".safetensors"))
+
+
+def _bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in _content(folder))
+
+
+def _crc(folder: Path) -> int:
+    return reduce(lambda crc, path: zlib.crc32(path.read_bytes(), crc), _content(folder), 0)
+
+
+def claim_folder(folder: Path, marker: str) -> None:
+    """For files that are made again each time. It must be new, empty or marked as ours."""
+    if folder.exists() and not (folder.is_dir() and ((folder / marker).exists() or not entries(folder))):
+        raise InputError(f"{folder}: exists, and holds other files. Choose another --out.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / marker).touch()
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written ({error.strerror})") from error
 
 
 def _is_ours(out: Path) -> bool:
@@ -98,6 +144,33 @@ class Store:
             raise InputError(f"{out}: cannot be written ({error.strerror})") from error
         return store
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """For this process alone. It first removes what a killed one left unfinished."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.root / "lock")
+        try:
+            lock.acquire(0)
+        except Timeout:
+            say(f"Waiting for another command that is using {self.root.parent}.")
+            lock.acquire()
+        try:
+            for left in self.root.glob(f"{SCRATCH}*"):
+                shutil.rmtree(left, ignore_errors=True)
+            for pattern in ("../", "", "*/", "checkpoints/*/"):
+                for left in self.root.glob(f"{pattern}.*.partial"):
+                    left.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def fitted(self, key: str) -> Path:
+        return self.root / "fitted" / key
+
+    def preview(self, key: str) -> Path:
+        return self.root / "previews" / f"{key}.npz"
+
     def input(self, key: str) -> Path:
         return self.root / "inputs" / key
 
@@ -116,7 +189,7 @@ class Store:
     def hashes(self, files: Iterable[Path]) -> dict[Path, str]:
         """Each file's SHA-256, remembered for as long as its size and times stay the same."""
         memo_path = self.root / "hashes.json"
-        memo = read_json(memo_path) or {}
+        memo = read_checked(memo_path) or {}
         stamps = {}
         for path in files:
             with reading(path):
@@ -130,5 +203,5 @@ class Store:
                     memo[str(path)] = [stamps[path], hashlib.file_digest(file, "sha256").hexdigest()]
                 advance_to(done)
         if unknown:
-            write_json(memo_path, memo)
+            write_checked(memo_path, memo)
         return {path: memo[str(path)][1] for path in stamps}

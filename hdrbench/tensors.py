@@ -121,4 +121,6 @@ def pick_device(name: str) -> str:
         here.append(accelerator.type)
     if name != "auto" and name not in here:
         raise InputError(f"device '{name}' is not on this machine. Use one of: auto, {', '.join(here)}.")
+    # TF32 keeps ten bits, which is too few for the metrics' tolerances.
+    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     return here[-1] if name == "auto" else name

@@ -6,9 +6,14 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
+from hdrbench import __version__
 from hdrbench.errors import InputError, reading
 
 KEY, FORMAT, SUFFIX = "hdrbench", 1, ".safetensors"
+
+
+def about(entry: str, recipe: dict[str, Any], seed: int) -> dict[str, Any]:
+    return {"format": FORMAT, "hdrbench": __version__, "method": entry, "recipe": recipe, "seed": seed}
 
 
 def description(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """`train`: a method's weights from a dataset of HDR pictures."""
 
 import inspect
+import shutil
 from collections.abc import Mapping, Sequence
 from functools import partial
 from os import PathLike, fspath
@@ -12,20 +13,25 @@ import pandas as pd
 from matplotlib.figure import Figure
 from pydantic import NonNegativeInt
 
-from hdrbench import __version__, plugins, trained
+from hdrbench import plugins, trained
 from hdrbench.clip import Clip
-from hdrbench.datasets import Scene
+from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.datasets.opening import open_scene, open_stored
-from hdrbench.errors import InputError
+from hdrbench.errors import InputError, JobsFailed
+from hdrbench.execution import fit, open_pool
 from hdrbench.files import entries
 from hdrbench.framing import Mended, frame_scene
+from hdrbench.jobs import FITTED
 from hdrbench.methods import Job
 from hdrbench.methods.checkpoints import CHECKPOINT
 from hdrbench.methods.lookup import find_methods
+from hdrbench.methods.method import Method
+from hdrbench.plan import plan_fit, plan_takes
 from hdrbench.progress import bar, say
+from hdrbench.protocol import find_protocol
 from hdrbench.settings import Names, Settings, digest, listed
-from hdrbench.store import read_json, replacing, write_json
+from hdrbench.store import Store, read_json, replacing, write_json
 from hdrbench.tensors import pick_device
 
 RECORD = "training.json"
@@ -49,26 +55,51 @@ def train(
     """Do what `hdrbench train` does, and return the trained file."""
     Options.parse({"seed": seed}, "train")
     (chosen,) = find_methods([fspath(method)], overrides or {})
-    if not chosen.card.trainer:
-        raise InputError(f"{chosen.name} has no weights to train. multiview and multiview-paper have.")
-    trainer = plugins.load_function(chosen.card.trainer)
-    kind = inspect.signature(trainer).parameters["recipe"].annotation
-    recipe = kind.parse(chosen.card.training | chosen.overrides, f"the training of {chosen.name}")
+    if not (chosen.card.trainer or chosen.card.fitter):
+        raise InputError(f"{chosen.name} has no weights to train. fusion, multiview and zeroshot have.")
     found = find_dataset(fspath(dataset), Path(root) if root else None, listed(scenes), None)
     require_scenes([found], listed(scenes))
+    folder = Path(out or Path("trained") / chosen.name).expanduser()
+    result = folder / f"{chosen.name}{trained.SUFFIX}"
+    (_supervise if chosen.card.trainer else _pretrain)(chosen, found, result, seed, device)
+    say(f"Use it as --method {result}")
+    return result
+
+
+def _stamps(dataset: Dataset) -> list[tuple[str, int, int]]:
+    return [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for scene in dataset.scenes for f in scene.files]
+
+
+def _pretrain(chosen: Method, found: Dataset, result: Path, seed: int, device: str) -> None:
+    """On the dataset's SDR inputs alone."""
+    chosen.load_fitter()
+    _claim(result.parent, digest(chosen.fitting_parameters, seed, found.name, _stamps(found)), found.root)
+    if result.exists():
+        return
+    store, protocol = Store(result.parent.absolute() / "store"), find_protocol(found.card.own_protocol)
+    store.root.mkdir(exist_ok=True)
+    task = plan_fit(chosen, plan_takes(found.under(protocol), protocol, store), seed, store)
+    with open_pool(store, device, None) as pool:
+        for cause in fit([task], pool).values():
+            raise JobsFailed(f"{chosen.name} failed: {cause}")
+    (store.fitted(task.key) / FITTED).replace(result)
+    shutil.rmtree(store.root)
+
+
+def _supervise(chosen: Method, found: Dataset, result: Path, seed: int, device: str) -> None:
+    trainer, folder = plugins.load_function(chosen.card.trainer), result.parent
+    kind = inspect.signature(trainer).parameters["recipe"].annotation
+    recipe = kind.parse(chosen.card.training | chosen.overrides, f"the training of {chosen.name}")
     for scene in found.scenes:
         _pictures(scene)  # bad headers show now
     parts = _split(found.name, found.scenes, recipe.validation, seed)
 
-    about: dict[str, Any] = {"format": trained.FORMAT, "hdrbench": __version__, "method": chosen.card.entry}
-    about |= {"recipe": recipe.model_dump(mode="json"), "seed": seed, "trained_on": [found.name]}
-    about["scenes"] = {part: [scene.name for scene in members] for part, members in parts.items()}
-    stamps = [
-        (file.name, file.stat().st_size, file.stat().st_mtime_ns) for s in found.scenes for file in s.files
-    ]
-    folder = Path(out or Path("trained") / chosen.name).expanduser()
-    record = _claim(folder, digest(about, stamps), found.root)
-    result = folder / f"{chosen.name}{trained.SUFFIX}"
+    about: dict[str, Any] = trained.about(chosen.entry, recipe.model_dump(mode="json"), seed) | {
+        "trained_on": [found.name]
+    }
+    names = {part: [scene.name for scene in members] for part, members in parts.items()}
+    about |= {"scenes": names}
+    record = _claim(folder, digest(about, _stamps(found)), found.root)
 
     def log(step: int, training: float, validation: float) -> None:
         record["losses"] = [*(row for row in record["losses"] if row[0] < step), (step, training, validation)]
@@ -76,7 +107,7 @@ def train(
         _plot(folder, pd.DataFrame(record["losses"], columns=["step", "training", "validation"]))
         say(f"Step {step}: loss {training:.4f}, and {validation:.4f} on the validation scenes.")
 
-    for note in (*found.notes, f"Held out for validation: {', '.join(about['scenes']['validation'])}."):
+    for note in (*found.notes, f"Held out for validation: {', '.join(names['validation'])}."):
         say(note)
     if not result.exists():
         with bar(f"Training {chosen.name}", 1) as progress:
@@ -84,8 +115,6 @@ def train(
             sources = ([partial(_pictures, scene) for scene in part] for part in parts.values())
             trainer(*sources, recipe, job, log)(result, about)
     (folder / CHECKPOINT).unlink(missing_ok=True)
-    say(f"Use it as --method {result}")
-    return result
 
 
 def _pictures(scene: Scene) -> Clip:

@@ -14,7 +14,7 @@ import pytest
 from hypothesis import settings
 from material import lamp_video, write_frames
 
-from hdrbench.cli import main
+from hdrbench.cli import dispatch
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -44,6 +44,12 @@ def ffmpeg():
         return subprocess.run(command, check=True, stdout=subprocess.PIPE, stdin=subprocess.DEVNULL).stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs."""
+    return lambda name: shutil.which(name) or unavailable(f"{name} is not installed")
 
 
 @pytest.fixture(autouse=True)
@@ -95,7 +101,7 @@ def cli(capfd, monkeypatch):
         monkeypatch.setattr(sys, "argv", ["hdrbench", *map(str, arguments), *one_job])
         capfd.readouterr()
         with pytest.raises(SystemExit) as stop:
-            main()
+            dispatch()
         return Outcome(stop.value.code, *capfd.readouterr())
 
     return invoke

@@ -1,6 +1,7 @@
 """Pictures and files that the tests make for themselves."""
 
 import struct
+import time
 import zlib
 from pathlib import Path
 
@@ -102,3 +103,10 @@ def real_pair(shared, name, dtype=np.float32):
     name, _, tiles = name.partition("@")
     pictures = (open_clip(shared / f"expected/pairs/{stem}.exr")[0] for stem in (name, name.split("_")[0]))
     return [np.tile(picture, (int(tiles or 1),) * 2 + (1,)).astype(dtype) for picture in pictures]
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

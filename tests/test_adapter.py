@@ -3,12 +3,12 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
-from material import lamp_video, sdr_codes, write_pngs
+from material import lamp_video, sdr_codes, until, write_pngs
 
 import hdrbench
 
@@ -59,18 +59,9 @@ def run(cli, scenes, card, *options):
     )
 
 
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def all_gone(pids):
-    states = subprocess.run(
-        ["ps", "-o", "stat=", "-p", ",".join(pids.read_text().split())], capture_output=True
-    )
-    return all(state.startswith(b"Z") for state in states.stdout.split())
+    wanted = set(map(int, pids.read_text().split()))
+    return not any(p.pid in wanted and p.info["status"] != "zombie" for p in psutil.process_iter(["status"]))
 
 
 def test_a_program_is_a_method_and_its_arguments_stay_text(cli, scenes, card):

@@ -93,7 +93,7 @@ def test_textured_highlights_are_chosen():
     picture, random = torch.linspace(1, 2, 256).repeat(3, 64, 1), np.random.default_rng(0)
     picture[..., 128:] *= torch.rand(64, 128, generator=torch.manual_seed(0)) ** 8 * 99
     recipe = Recipe(patch=32, smallest_crop=32, crop=(0, 0))
-    for linear, drawn in (patches.draw_pair(picture, recipe, random) for _ in range(9)):
+    for linear, drawn in (patches.draw_pair([picture], recipe, random) for _ in range(9)):
         assert patches.texture_score(drawn) > 0.1
         assert 0.02 < (drawn > 1).float().mean() < 0.2
         assert linear.max() <= 1

@@ -1,4 +1,3 @@
-import hashlib
 import os
 import shutil
 from pathlib import Path

@@ -14,7 +14,7 @@ from PIL import Image
 import hdrbench
 from hdrbench import JobsFailed, Results
 from hdrbench.io import write_exr
-from hdrbench.table import tables
+from hdrbench.reporting.text import tables
 
 COUNTING_PLUGIN = """
 import hdrbench
@@ -74,7 +74,7 @@ def test_damaged_stored_files_are_made_again(scenes):
     calls_of()
     first = Path("out/scores.csv").read_text()
     for damaged in (
-        next(Path("out").rglob("*.npz")),
+        next(Path("out/store/predictions").rglob("*.npz")),
         next(Path("out").rglob("*.npy")),
         *Path("out/store/scores").iterdir(),
     ):

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import ttest_rel
+from scipy.stats import binomtest, ttest_1samp, ttest_rel
 from statsmodels.stats.anova import AnovaRM
 
-from hdrbench.stats import compare, undivided_groups
+from hdrbench.reporting.stats import compare, half_interval, undivided_groups
 
 
 def test_matches_pingouin(shared):
@@ -56,3 +56,24 @@ def test_constant_differences():
     assert compare({"a": scores, "b": scores}, True).groups == [["a", "b"]]
     assert compare({"a": scores, "b": scores}, True).anova.p == 1
     assert compare({"a": scores, "b": scores + 1}, True).groups == [["b"], ["a"]]
+
+
+@pytest.mark.parametrize(("scenes", "methods"), [(3, 3), (8, 2), (12, 9)])
+@pytest.mark.parametrize("skewed", [False, True])
+def test_equal_methods_are_seldom_called_different(scenes, methods, skewed):
+    """With scenes of unequal difficulty, and methods of unequal spread unless their errors are skewed."""
+    random, trials, alarms = np.random.default_rng(0), 1000, np.zeros(2)
+    for _ in range(trials):
+        noise = random.normal(size=(scenes, methods))
+        table = random.normal(30, 5, (scenes, 1)) + (
+            np.exp(noise) if skewed else noise * np.arange(1, methods + 1)
+        )
+        found = compare(dict(enumerate(table.T)), True)
+        alarms += len(found.groups) > 1, found.anova.p_corrected < 0.05
+    assert all(binomtest(int(count), trials, 0.05, "greater").pvalue > 0.01 for count in alarms)
+
+
+@given(st.integers(3, 30), st.integers(0, 99))
+def test_intervals_are_students(scenes, seed):
+    scores = np.random.default_rng(seed).normal(size=scenes)
+    assert half_interval(scores) == pytest.approx(np.ptp(ttest_1samp(scores, 0).confidence_interval()) / 2)

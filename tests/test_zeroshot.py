@@ -100,7 +100,7 @@ def test_the_papers_recipe_and_its_ablations_learn(changes):
         return (model.neighbours(brighten(base, torch.tensor(2.0), "gamma2.2"))[0] - base).abs().mean()
 
     untrained = error()
-    training.train(model, TailoredDataset(sdr, settings, Job()), settings, Job())
+    training.train(model, TailoredDataset([sdr], settings, Job()), settings, Job())
     assert error() < 0.5 * untrained
 
 

@@ -137,6 +137,13 @@ def write_png(path: Path, codes: np.ndarray, curve: Curve) -> None:
     path.write_bytes(b"".join(map(bytes, encoder.encode(frame) + encoder.encode())))
 
 
+def as_jpeg(codes: np.ndarray) -> np.ndarray:
+    """The bytes of a JPEG file that loses little, of grey or RGB codes."""
+    stored = BytesIO()
+    Image.fromarray(codes).save(stored, "JPEG", quality=95, subsampling=0)
+    return np.frombuffer(stored.getvalue(), np.uint8)
+
+
 def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
     stored = BytesIO()
     Image.fromarray(codes).save(stored, "JPEG", quality=quality)

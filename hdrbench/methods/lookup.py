@@ -55,7 +55,9 @@ def _of_card(path: Path, variants: tuple[Path, ...] = ()) -> Method:
     home = Path(os.environ.get("HDRBENCH_WEIGHTS") or user_data_path("hdrbench") / "weights")
     home = home.expanduser().resolve() / path.stem
     changes = {key: getattr(card, key) for key in card.model_fields_set}
-    changes |= {key: plugins.anchored(changes[key], folder) for key in {"entry", "trainer"} & changes.keys()}
+    changes |= {
+        key: plugins.anchored(changes[key], folder) for key in {"entry", "trainer", "fitter"} & changes.keys()
+    }
     if not card.base:
         return Method(path.stem, card.model_copy(update=changes), folder, home)
     if path.resolve() in variants:
@@ -75,9 +77,10 @@ def _trained_method(path: Path) -> Method:
     """The file names a built-in method, and never code of its own choosing."""
     about = trained.description(path)
     for card in map(MethodCard.load, MethodCard.built_in().values()):
-        if card.trainer and card.entry == about["method"]:
+        if (card.trainer or card.fitter) and card.entry == about["method"]:
             own = {"summary": "Trained weights", "trained_on": about["trained_on"], "weights": path.name}
-            kept = card.model_dump(include={"entry", "scale", "mosaic", "citation", "parameters"})
+            own |= {"parameters": about["recipe"]} if card.fitter else {}
+            kept = card.model_dump(include={"entry", "scale", "mosaic", "citation", "parameters", "trains"})
             return Method(f"{path.stem}-trained", MethodCard.parse(kept | own, path), path.parent)
     raise InputError(f"{path}: is for {about['method']}, which this hdrbench does not have")
 
@@ -125,7 +128,7 @@ def all_ready() -> tuple[list[str], str]:
 def standalone(spec: str, overrides: Mapping[str, Any]) -> Method:
     """A method that needs only a clip, with its weights fetched and its parameters checked."""
     (method,) = find_methods([spec], overrides)
-    if method.card.sees_reference or method.outputs:
+    if method.card.sees_reference or method.outputs or method.card.fitting:
         raise InputError(f"{method.name} cannot expand a file: it works only within a run")
     method.fetch()
     method.load()

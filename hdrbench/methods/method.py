@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from glob import glob
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from hdrbench.settings import Settings
 from hdrbench.sources import source_files
 
 SUPPLIED = ("job", "reference")
+CARD_KEYS = ("mosaic", "anchored")  # which can also be set as parameters
 ADAPTER = "hdrbench.methods.adapter:adapter"
 
 
@@ -116,17 +118,16 @@ class Method:
         data = self.data_files()
         scripts = [str(path) for path in data if path.suffix == ".py" and self.card.command]
         imported = [file for script in scripts for file in source_files(script)]
-        return [*source_files(plugins.module_of(self.entry)), *data, *imported]
+        code = [source_files(plugins.module_of(entry)) for entry in (self.entry, self.card.fitter) if entry]
+        return [*chain(*code), *data, *imported]
 
-    def load(self) -> Callable[..., Any]:
+    def load(self, fitted: Path | None = None) -> Callable[..., Any]:
         """Import it and check its parameters. The result takes the clip, a `job` and a `reference`."""
         self.data_files()
         function = plugins.load_function(self.entry)
         signature = inspect.signature(function)
-        ours = {key for key in ("mosaic", "anchored") if key not in signature.parameters}
-        mosaic, anchor = (
-            self._stated(k) if k in ours else getattr(self.card, k) for k in ("mosaic", "anchored")
-        )
+        ours = {key for key in CARD_KEYS if key not in signature.parameters}
+        mosaic, anchor = (self._stated(k) if k in ours else getattr(self.card, k) for k in CARD_KEYS)
         arguments = {key: value for key, value in self.parameters.items() if key not in ours}
         if self.card.command:
             for key in sorted(arguments.keys() - self.card.parameters.keys()):
@@ -134,10 +135,9 @@ class Method:
             arguments = {"command": self.card.command, "values": self._values}
         elif self.card.weights:
             arguments["weights"] = self.weights[0] if isinstance(self.card.weights, str) else self.weights
-        recipe = signature.parameters.get("recipe")
-        if recipe and isinstance(recipe.annotation, type) and issubclass(recipe.annotation, Settings):
-            apart = {key: arguments.pop(key) for key in arguments.keys() & signature.parameters}
-            arguments = apart | {"recipe": recipe.annotation.parse(arguments, f"method {self.name}")}
+        if self.card.fitting:
+            arguments["weights"] = fitted
+        arguments = self._with_recipe(signature, arguments)
         offered = SUPPLIED if self.card.sees_reference else SUPPLIED[:1]
         wanted = [name for name in offered if name in signature.parameters]
         plugins.check_call(f"method {self.name}", signature, 1, arguments | dict.fromkeys(wanted))
@@ -146,6 +146,29 @@ class Method:
 
         call = partial(_call, partial(function, **arguments), wanted)
         return partial(by_mosaics, partial(anchored, call) if anchor else call, mosaic)
+
+    def _with_recipe(self, signature: inspect.Signature, arguments: dict[str, Any]) -> dict[str, Any]:
+        """A function with a parameter `recipe` gets the arguments that it does not name as that."""
+        kind = signature.parameters["recipe"].annotation if "recipe" in signature.parameters else None
+        if not (isinstance(kind, type) and issubclass(kind, Settings)):
+            return arguments
+        apart = {key: arguments.pop(key) for key in arguments.keys() & signature.parameters}
+        return apart | {"recipe": kind.parse(arguments, f"method {self.name}")}
+
+    @property
+    def fitting_parameters(self) -> dict[str, Any]:
+        own = {key: value for key, value in self.parameters.items() if key not in CARD_KEYS}
+        return own | (self.card.fitting.parameters if self.card.fitting else {})
+
+    def load_fitter(self) -> Callable[..., Any]:
+        """The result takes the clips and a job, and gives the function that saves the weights."""
+        if not self.card.fitter:
+            raise InputError(f"method {self.name}: its card has [fitting], but no `fitter`")
+        function = plugins.load_function(self.card.fitter)
+        signature = inspect.signature(function)
+        arguments = self._with_recipe(signature, self.fitting_parameters)
+        plugins.check_call(f"the fitter of {self.name}", signature, 2, arguments)
+        return partial(function, **arguments)
 
 
 def _call(function: Expand, wanted: list[str], sdr: Any, **supplied: Any) -> Any:

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import numpy as np
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
+from torch.nn.functional import interpolate
+from torch.optim import Adam, Muon, Optimizer
 
 from hdrbench.clip import Clip
 from hdrbench.methods import Job, checkpoints
@@ -18,6 +20,7 @@ from hdrbench.tensors import as_tensor
 PICTURES_HELD, STEPS_A_ROUND = 32, 100  # a large dataset is read a few pictures at a time
 VALIDATION_BATCHES, REPORTS = 24, 12
 MAX_GRADIENT = 1.0
+NARROWEST = 16
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Source = Callable[[], Clip]
@@ -29,6 +32,7 @@ class Schedule(Settings):
     steps: PositiveInt
     learning_rate: PositiveFloat
     anneal: bool = False
+    muon: bool = False  # in place of Adam, for all but the narrowest layers
     validation: Share = 0.15  # of the scenes
 
 
@@ -49,6 +53,11 @@ class Batches:
         return self.draw(self.pictures(step // STEPS_A_ROUND), np.random.default_rng([*self.seed, 1, step]))
 
 
+def _matrix(kernel: Tensor) -> Tensor:
+    """Muon takes only matrices. This one shares the memory of a kernel that has its channels last."""
+    return kernel.movedim(1, -1).view(len(kernel), -1)
+
+
 @torch.enable_grad()
 def fit(
     network: nn.Module,
@@ -60,18 +69,28 @@ def fit(
     log: Log,
 ) -> None:
     """`sources` are the scenes for training, and those for validation."""
-    optimiser = torch.optim.Adam(network.to(job.device).parameters(), schedule.learning_rate, fused=True)
-    progress = checkpoints.Progress(job, network, optimiser, schedule.steps)
-    batches, others = (Batches(scenes, draw, [job.seed, part]) for part, scenes in enumerate(sources))
-    held_out = list(map(others, range(VALIDATION_BATCHES)))
+    parameters = list(network.to(job.device).parameters())
+    kernels = [p for p in parameters if schedule.muon and p.ndim > 1 and min(_matrix(p).shape) >= NARROWEST]
+    matrices = [_matrix(kernel.detach()) for kernel in kernels]
+    others = [p for p in parameters if not any(p is kernel for kernel in kernels)]
+    optimisers: list[Optimizer] = [Adam(others, fused=True)]
+    optimisers += [Muon(matrices, adjust_lr_fn="match_rms_adamw")] if matrices else []
+    progress = checkpoints.Progress(job, network, optimisers, schedule.steps)
+    batches, unseen = (Batches(scenes, draw, [job.seed, part]) for part, scenes in enumerate(sources))
+    held_out = list(map(unseen, range(VALIDATION_BATCHES)))
     recent, started = [], time.perf_counter()
     for step in range(progress.first, schedule.steps):
-        optimiser.param_groups[0]["lr"] = checkpoints.learning_rate(schedule, (step + 0.5) / schedule.steps)
-        optimiser.zero_grad()
+        network.zero_grad()
         value = loss_of(batches(step))
         value.backward()
         nn.utils.clip_grad_norm_(network.parameters(), MAX_GRADIENT, foreach=True)
-        optimiser.step()
+        for matrix, kernel in zip(matrices, kernels, strict=True):
+            matrix.grad = _matrix(cast(Tensor, kernel.grad))
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = checkpoints.learning_rate(
+                schedule, (step + 0.5) / schedule.steps
+            )
+            optimiser.step()
         recent.append(value.item())
         if step == progress.first + 2:
             progress.announce((time.perf_counter() - started) / 3)
@@ -82,3 +101,14 @@ def fit(
             network.train()
             recent = []
         progress.finished(step)
+
+
+def mixed(first: Tensor, second: Tensor, random: np.random.Generator) -> Tensor:
+    """Two square RGB views, overlaid or spliced, since a few dozen pictures are soon learned by heart."""
+    first, second = (view / (view.mean() + 1e-30) for view in (first, second))
+    second = second * 2 ** random.normal(-0.5, 1)
+    if random.random() < 0.35:
+        return first + second
+    coarse = torch.from_numpy(random.standard_normal((1, 1, 3, 3), np.float32))
+    field = interpolate(coarse, len(first), mode="bicubic")[0, 0, ..., None]
+    return first.lerp(second, (field * 2 ** random.uniform(1, 7)).sigmoid())

@@ -35,9 +35,9 @@ def installed_version(extra: str) -> str | None:
         return None
 
 
-def require_extra(extra: str, name: str) -> str:
+def require_extra(extra: str, name: str, package: str = "") -> str:
     """Gives the package's version."""
-    if found := installed_version(extra):
+    if found := installed_version(package or extra):
         return found
     raise InputError(f'{name} needs the extra {extra}. In a clone of hdrbench, run: pip install ".[{extra}]"')
 

@@ -12,6 +12,7 @@ from hdrbench.encoding import DEFAULT_CURVE
 from hdrbench.io.picture import through_jpeg
 from hdrbench.methods.multiview.network import saturation
 from hdrbench.methods.multiview.recipe import Recipe
+from hdrbench.methods.supervised import mixed
 from hdrbench.metrics.gaussian import blur, padded_strips
 from hdrbench.tensors import quantile
 
@@ -95,11 +96,15 @@ def texture_score(target: Tensor) -> float:
     return float(((x + y.T) * saturation(target.amax(0))).mean())
 
 
-def draw_pair(picture: Tensor, recipe: Recipe, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+def draw_pair(pictures: list[Tensor], recipe: Recipe, random: np.random.Generator) -> tuple[Tensor, Tensor]:
     """A linearised input and its target."""
-    best, best_score = picture, -math.inf
+    picture, other = (pictures[index] for index in random.integers(len(pictures), size=2))
+    best, best_score, mixing = picture, -math.inf, random.random() < recipe.mixed
     for _ in range(TRIES):
-        target = expose(crop(picture, recipe, random), recipe, random)
+        patch = crop(picture, recipe, random)
+        if mixing:
+            patch = mixed(patch.movedim(0, 2), crop(other, recipe, random).movedim(0, 2), random).movedim(2, 0)
+        target = expose(patch, recipe, random)
         if (score := texture_score(target)) > best_score:
             best, best_score = target, score
         if score >= recipe.texture:

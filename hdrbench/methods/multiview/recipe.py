@@ -20,6 +20,7 @@ class Recipe(Schedule):
     patch: int = Field(default=320, ge=32)
     crop: tuple[Share, Share] = (0.2, 0.6)  # its side, as a share of the picture's width
     smallest_crop: PositiveInt = 320
+    mixed: Share = 0.0  # of the patches, made of two pictures
     unclipped: tuple[Share, Share] = (0.85, 0.95)  # the share of samples below white
     metered: Share = 0.0  # of the patches, in which white is also kept well above the mean, as a camera does
     noise: NonNegativeFloat = 0.01

@@ -37,8 +37,7 @@ def train(
         start_from_vgg16(network, Path(recipe.vgg16).expanduser())
 
     def draw(pictures: list[Tensor], random: np.random.Generator) -> Tensor:
-        chosen = random.integers(len(pictures), size=recipe.batch)
-        return torch.stack([torch.stack(draw_pair(pictures[index], recipe, random)) for index in chosen], 1)
+        return torch.stack([torch.stack(draw_pair(pictures, recipe, random)) for _ in range(recipe.batch)], 1)
 
     def loss_of(batch: Tensor) -> Tensor:
         linear, target = batch.to(job.device)

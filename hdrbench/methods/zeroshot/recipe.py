@@ -15,12 +15,14 @@ class Recipe(Settings):
 
     sampling: Literal["su", "s6", "even"]
     samples: PositiveInt  # frames, for su and even
+    pooled: bool = False  # in training on several clips, `samples` is for all of them and not for each
     patch: NonNegativeInt = 0  # side of the training crops; 0 for whole frames
     stops: PositiveFloat  # between a training input and its target
     stops_spread: NonNegativeFloat = 0.0  # `stops` is raised by a random amount up to this
     shift: NonNegativeFloat = 0.0  # input and target are both brightened by up to this many stops
 
-    epochs: PositiveInt
+    epochs: NonNegativeInt
+    steps: NonNegativeInt = 0  # if not 0, this many for each `samples` frames, whatever `epochs` is
     batch: PositiveInt
     learning_rate: PositiveFloat
     anneal: bool = False  # warm the rate up, then lower it along a cosine

@@ -1,7 +1,9 @@
 """The tailored dataset: frames of the input, and how far to brighten each."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import numpy as np
 import torch
@@ -15,6 +17,7 @@ from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.tensors import as_tensor
 
 MAX_TRAINING_PIXELS = 1280 * 720  # at which a step of the paper's network needs several GB
+FRAMES_HELD = 256
 SPOTS_A_SIDE = 64
 BRIGHTNESS_EXPONENT = 8  # crops go where brightening will clip something
 
@@ -48,49 +51,61 @@ def sample_frames(sdr: Clip, recipe: Recipe, random: np.random.Generator) -> lis
 class TailoredDataset:
     """A batch depends only on the seed and the step, so that training can resume exactly."""
 
-    def __init__(self, sdr: Clip, recipe: Recipe, job: Job) -> None:
-        self.recipe, self.job, self.last = recipe, job, len(sdr) - 1
-        self.size = min(sdr.height, recipe.patch or sdr.height), min(sdr.width, recipe.patch or sdr.width)
+    def __init__(self, clips: Sequence[Clip], recipe: Recipe, job: Job) -> None:
+        self.clips, self.recipe, self.job = clips, recipe, job
+        self.size = [min(min(c.shape[axis], recipe.patch or c.shape[axis]) for c in clips) for axis in (1, 2)]
         if math.prod(self.size) > MAX_TRAINING_PIXELS:
             raise InputError(
-                f"{sdr.name}: training on {self.size[1]}×{self.size[0]} pixels at once is past the limit of "
-                "1280×720. Use --protocol banterle2024, or --set the method's `patch` to 512."
+                f"{clips[0].name}: training on {self.size[1]}×{self.size[0]} pixels at once is past "
+                "the limit of 1280×720. Use --protocol banterle2024, or --set the method's `patch` to 512."
             )
-        self.indices = sample_frames(sdr, recipe, np.random.default_rng(job.seed))
-        needed = {*self.indices, *(map(self._after, self.indices) if recipe.temporal_weight else ())}
-        self.frames = {i: as_tensor(sdr[i]).to(job.device).permute(2, 0, 1) for i in sorted(needed)}
-        self.spacing = max(1, min(sdr.height, sdr.width) // SPOTS_A_SIDE)
-        self.spots = {i: self._brightness(self.frames[i]) for i in set(self.indices)}
-        self.steps_an_epoch = math.ceil(len(self.indices) / recipe.batch)
+        random, self.samples = np.random.default_rng(job.seed), []
+        for number, clip in enumerate(clips):
+            count = len(range(number, recipe.samples, len(clips))) if recipe.pooled else recipe.samples
+            own = recipe.model_copy(update={"samples": max(1, count)})
+            self.samples += [(number, index) for index in sample_frames(clip, own, random)]
+        self.frame, self.spots = lru_cache(FRAMES_HELD)(self._frame), cache(self._brightness)
+        for sample in sorted(set(self.samples))[: FRAMES_HELD // 2]:  # in order, which a video decodes faster
+            self._frames(*sample)
+        self.steps_an_epoch = math.ceil(len(self.samples) / recipe.batch)
+        self.steps = (
+            recipe.steps * (1 if recipe.pooled else len(clips)) or recipe.epochs * self.steps_an_epoch
+        )
 
-    def _after(self, index: int) -> int:
-        return min(index + 1, self.last)
+    def _frame(self, clip: int, index: int) -> Tensor:
+        return as_tensor(self.clips[clip][index]).to(self.job.device).permute(2, 0, 1)
 
-    def _brightness(self, frame: Tensor) -> np.ndarray:
-        """The cumulative odds of a crop covering each spot of a coarse grid."""
-        peaks = frame[:, :: self.spacing, :: self.spacing].cpu().numpy().max(0)
-        return np.cumsum((peaks + 1.0) ** BRIGHTNESS_EXPONENT).reshape(peaks.shape)
+    def _frames(self, clip: int, index: int) -> list[Tensor]:
+        """A frame, and the next one if the recipe needs it."""
+        after = [min(index + 1, len(self.clips[clip]) - 1)] * bool(self.recipe.temporal_weight)
+        return [self.frame(clip, i) for i in (index, *after)]
 
-    def _crop(self, index: int, random: np.random.Generator) -> Tensor:
-        """Of a frame, and of the next one if the recipe needs it."""
-        pair = [index, self._after(index)] if self.recipe.temporal_weight else [index]
-        if not self.recipe.patch:
-            return torch.stack([self.frames[i] for i in pair])
-        odds = self.spots[index]
+    def _brightness(self, clip: int, index: int) -> tuple[np.ndarray, int]:
+        """The cumulative odds of a crop covering each spot of a coarse grid, and that grid's spacing."""
+        frame = self.frame(clip, index)
+        spacing = max(1, min(frame.shape[1:]) // SPOTS_A_SIDE)
+        peaks = frame[:, ::spacing, ::spacing].cpu().numpy().max(0)
+        return np.cumsum((peaks + 1.0) ** BRIGHTNESS_EXPONENT).reshape(peaks.shape), spacing
+
+    def _crop(self, clip: int, index: int, random: np.random.Generator) -> Tensor:
+        frames = self._frames(clip, index)
+        if not self.recipe.patch and list(frames[0].shape[1:]) == self.size:
+            return torch.stack(frames)
+        odds, spacing = self.spots(clip, index)
         spot = divmod(int(odds.ravel().searchsorted(random.random() * odds[-1, -1])), odds.shape[1])
         window = []
-        for place, side, whole in zip(spot, self.size, self.frames[index].shape[1:], strict=True):
-            start = min(max(place * self.spacing - int(random.integers(side)), 0), whole - side)
+        for place, side, whole in zip(spot, self.size, frames[0].shape[1:], strict=True):
+            start = min(max(place * spacing - int(random.integers(side)), 0), whole - side)
             window.append(slice(start, start + side))
-        crops = torch.stack([self.frames[i][:, *window] for i in pair])
+        crops = torch.stack([frame[:, *window] for frame in frames])
         return crops.flip(-1) if random.random() < 0.5 else crops
 
     def batch(self, step: int) -> Batch:
         recipe, (epoch, turn) = self.recipe, divmod(step, self.steps_an_epoch)
-        order = np.random.default_rng([self.job.seed, 1, epoch]).permutation(self.indices)
+        order = np.random.default_rng([self.job.seed, 1, epoch]).permutation(self.samples)
         random = np.random.default_rng([self.job.seed, 2, step])
         chosen = order[turn * recipe.batch : (turn + 1) * recipe.batch].tolist()
-        crops = torch.stack([self._crop(index, random) for index in chosen], 1) / 255
+        crops = torch.stack([self._crop(clip, index, random) for clip, index in chosen], 1) / 255
         shift, spread = crops.new_tensor(random.random((2, len(chosen), 1, 1, 1)))
         following = crops[1] if recipe.temporal_weight else None
         return Batch(crops[0], following, shift * recipe.shift, recipe.stops + spread * recipe.stops_spread)

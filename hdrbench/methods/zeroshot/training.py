@@ -17,8 +17,8 @@ PIXELS_A_PASS = {"cpu": 512 * 512, "gpu": 4 * 512 * 512}  # a larger batch is sp
 @torch.enable_grad()
 def train(model: Objective, dataset: TailoredDataset, recipe: Recipe, job: Job) -> None:
     optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=True)
-    steps = recipe.epochs * dataset.steps_an_epoch
-    progress = Progress(job, model, optimiser, steps)
+    steps = dataset.steps
+    progress = Progress(job, model, [optimiser], steps)
     progress.announce(_seconds_a_step(model, dataset.batch(0), job.device))
     for step in range(progress.first, steps):
         optimiser.param_groups[0]["lr"] = learning_rate(recipe, (step + 0.5) / steps)

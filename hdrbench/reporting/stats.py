@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import fdtrc, stdtr
+from scipy.special import fdtrc, stdtr, stdtrit
 
 ALPHA = 0.05
 MIN_SCENES = 3
@@ -50,6 +50,13 @@ def paired_p(differences: np.ndarray) -> float:
         return 0.0 if differences[0] else 1.0
     t = differences.mean() / differences.std(ddof=1) * np.sqrt(len(differences))
     return float(2 * stdtr(len(differences) - 1, -abs(t)))
+
+
+def half_interval(scores: np.ndarray) -> float:
+    """Of the mean's confidence interval, by Student's t; NaN with too few scenes or an infinite score."""
+    if len(scores) < MIN_SCENES or not np.isfinite(scores).all():
+        return np.nan
+    return float(stdtrit(len(scores) - 1, 1 - ALPHA / 2) * scores.std(ddof=1) / np.sqrt(len(scores)))
 
 
 def undivided_groups(methods: Sequence[str], different: Sequence[tuple[str, str]]) -> list[list[str]]:

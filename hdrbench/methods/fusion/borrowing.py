@@ -1,0 +1,69 @@
+"""What a clipped point looked like in other frames, weighed against what the prior makes of it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample, max_pool2d
+
+from hdrbench.methods.fusion.prior import GAMMA, Estimate, lift
+from hdrbench.methods.fusion.registration import Link
+
+# The parts of a sighting's expected error, in stops. They were fitted on held-out pans of the training set.
+SEEN, ROUGH, MISMATCH, AGE, GUESSED = 0.01, 0.1, 0.3, 0.015, 4.0
+DARKER = 3.5  # a guess counts this much more, in the exponent, for each stop that its frame is darker
+SHARPNESS = 1.25  # of the weights, as a power of the precision
+IMPOSSIBLE = 0.02  # stops below white at which a sighting cannot be of a point that clips
+LOST = 0.06  # the mismatch at which a track ends
+DARKEST = 0.3  # signal
+
+
+class Step(NamedTuple):
+    link: Link
+    evidence: Tensor  # of the frame that it leads to
+
+
+def evidence(planes: Tensor, estimate: Estimate) -> Tensor:
+    """What one frame tells others: its light, how far that is guessed, the doubt, and the local contrast."""
+    signal, clipped = planes.split(3, 1)
+    guessed = clipped.maximum(lift(torch.ones(()), estimate.softness, signal))
+    stops = (GAMMA * signal.clamp(min=DARKEST).log2()).lerp(estimate.stops.clamp(min=0), guessed)
+    grey = stops.mean(1, keepdim=True)
+    contrast = max_pool2d(torch.cat([grey, -grey], 1), 3, 1, 1).sum(1, keepdim=True)
+    return torch.cat([stops.exp2(), guessed, estimate.doubt, contrast], 1).contiguous()
+
+
+def sampled(planes: Tensor, places: Tensor) -> Tensor:
+    """Channels × points, at x and y in pixels."""
+    grid = (2 * places + 1) / places.new_tensor([planes.shape[3], planes.shape[2]]) - 1
+    return grid_sample(planes, grid[None, None], padding_mode="border", align_corners=False)[0, :, 0]
+
+
+def borrowed(own: Tensor, doubt: Tensor, points: Tensor, paths: Iterable[Iterable[Step]]) -> Tensor:
+    """The stops of 3 × `points`, each of which is followed along every path until it is lost."""
+    weights = (-2 * SHARPNESS * doubt).exp().repeat(3, 1)
+    total = weights * own
+    for path in paths:
+        places, members, darker = points, torch.arange(len(points), device=points.device), 0.0
+        mismatches = own.new_zeros(len(points))
+        for age, (link, other) in enumerate(path, 1):
+            moved = sampled(torch.from_numpy(link.field).to(points.device).permute(2, 0, 1)[None], places)
+            places, mismatches, darker = places + moved[:2].T, mismatches + moved[2], darker + link.stops
+            inside = (places >= 0) & (places <= places.new_tensor([other.shape[3], other.shape[2]]) - 1)
+            (kept,) = (inside[:, 0] & inside[:, 1] & (moved[2] < LOST)).nonzero(as_tuple=True)
+            if not len(kept):
+                break
+            places, members, mismatches = places[kept], members[kept], mismatches[kept]
+            light, guessed, its_doubt, contrast = sampled(other, places).split([3, 3, 1, 1])
+            stops = light.log2() + darker
+            guess = GUESSED * guessed * (its_doubt - DARKER * max(-3, min(darker, 3))).exp()
+            variance = (
+                guess**2 + (ROUGH * contrast) ** 2 + (MISMATCH * mismatches) ** 2 + SEEN**2 + AGE**2 * age
+            )
+            weight = (
+                (-SHARPNESS * variance.log() - (stops.clamp(max=0) / IMPOSSIBLE) ** 2).clamp(min=-50).exp()
+            )
+            weights.index_add_(1, members, weight)
+            total.index_add_(1, members, weight * stops.clamp(min=0))
+    return total / weights

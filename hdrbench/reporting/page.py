@@ -1,0 +1,163 @@
+"""report.html: one file that works offline."""
+
+import json
+import math
+from base64 import b64encode
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdrbench import __version__
+from hdrbench.reporting import pictures
+from hdrbench.reporting.summary import Summary, summaries
+from hdrbench.results import Results
+from hdrbench.settings import digest
+from hdrbench.store import write_texts
+
+PAGE, WEB = "report.html", Path(__file__).with_name("web")
+PICTURE_BYTES, CURVE_POINTS = 27e6, 1.2e6  # with these the page stays under 50 MB
+FEW_FRAMES = 3
+
+
+def write_page(results: Results, folder: Path) -> Path:
+    """A page that already shows these results is left alone."""
+    parts = {path.name: path.read_text("utf-8") for path in WEB.iterdir()}
+    record = {key: value for key, value in results.record.items() if key != "reused"}
+    stamp = f"<!-- hdrbench {digest(record, results.scores.to_csv(), parts)} -->\n".encode()
+    if (path := folder / PAGE).is_file():
+        with path.open("rb") as file:
+            if file.readline() == stamp:
+                return path
+    scenes = sum(len(dataset["scenes"]) for dataset in record["datasets"].values())
+    room = CURVE_POINTS / max(1, len(results.frames))
+    data = {
+        "version": __version__,
+        "knee": pictures.KNEE,
+        "top": pictures.TOP,
+        "error": pictures.LARGEST_ERROR,
+    }
+    data["datasets"] = [
+        _dataset(results, summary, PICTURE_BYTES / scenes, room) for summary in summaries(results)
+    ]
+    parts["data"] = json.dumps(_finite(data), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    pieces = parts.pop("page.html").split("@@")
+    pieces[1::2] = [parts[name] for name in pieces[1::2]]
+    write_texts(folder, {PAGE: stamp.decode() + "".join(pieces)})
+    return path
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else json.dumps(value)
+    return value
+
+
+def _dataset(results: Results, summary: Summary, picture_bytes: float, room: float) -> dict[str, Any]:
+    """Methods and metrics are referred to by their places, so that no name is a key."""
+    methods, metrics = list(summary.labels), [column.metric for column in summary.columns]
+    scores, frames = (table[table.dataset == summary.name] for table in (results.scores, results.frames))
+    values = scores.set_index(["scene", "metric", "method"]).value.to_dict()
+    framed = [metric for metric in metrics if metric in set(frames.metric.unique())]
+    plotted = framed[: max(1, int(room * len(framed)))]
+    curves = dict(iter(frames[frames.metric.isin(plotted)].groupby(["scene", "metric"])))
+    jobs = {
+        (job["scene"], job["method"]): job for job in results.record["jobs"] if job["dataset"] == summary.name
+    }
+
+    def scene(name: str, facts: dict[str, Any]) -> dict[str, Any]:
+        tables = {
+            metric: curves[name, metric]
+            .pivot(index="frame", columns="method", values="value")
+            .reindex(range(facts["length"]), columns=methods)
+            for metric in plotted
+            if (name, metric) in curves
+        }
+        files = [results.preview(entry) for entry in (facts, *(jobs.get((name, m), {}) for m in methods))]
+        return {
+            "name": name,
+            "size": [facts["width"], facts["height"], facts["length"]],
+            "values": [
+                [values.get((name, metric, method), math.nan) for method in methods] for metric in metrics
+            ],
+            "curves": [
+                tables[c.metric].round(c.decimals + 1).T.to_numpy().tolist() if c.metric in tables else None
+                for c in summary.columns
+            ],
+            "frames": _frames(files, len(summary.ranked), picture_bytes),
+        }
+
+    with ThreadPoolExecutor() as pool:
+        facts = results.record["datasets"][summary.name]["scenes"]
+        scenes = list(pool.map(scene, facts, facts.values()))
+    return {
+        **{key: getattr(summary, key) for key in ("name", "title", "caption", "notes")},
+        "methods": [
+            {
+                "name": m,
+                "label": label,
+                "ranked": m in summary.ranked,
+                "failed": m in summary.failed,
+                "seconds": summary.seconds.get(m),
+            }
+            for m, label in summary.labels.items()
+        ],
+        "metrics": [
+            {
+                **{key: getattr(column, key) for key in ("heading", "better", "decimals", "count", "test")},
+                "standings": [asdict(s) if (s := column.standings.get(m)) else None for m in methods],
+                "groups": [list(map(methods.index, group)) for group in column.comparison.groups]
+                if column.comparison
+                else [],
+            }
+            for column in summary.columns
+        ],
+        "scenes": scenes,
+    }
+
+
+def _frames(files: list[Path | None], ranked: int, budget: float) -> list[dict[str, Any]]:
+    """Those of a scene's stored frames that fit, starting from where the methods differ most."""
+    shared, *outputs = map(pictures.read, files)
+    spread = {}
+    for number in map(int, shared.get("frames", [])):
+        samples = [arrays[f"sample-{number}"] for arrays in outputs[:ranked] if arrays]
+        spread[number] = float(np.std(samples, 0).mean()) if samples else 0.0
+    numbers = sorted(spread, key=spread.__getitem__, reverse=True)
+    wanted = [(shared, kind) for kind in ("input", "reference", "clipped")]
+    wanted += [(arrays, kind) for kind in ("output", "error") for arrays in outputs]
+    stored = [[arrays.get(f"{kind}-{number}") for arrays, kind in wanted] for number in numbers]
+    files_of = [[b"" if jpeg is None else jpeg.tobytes() for jpeg in row] for row in stored]
+
+    def excess() -> float:
+        return sum(len(file) for row in files_of for file in row) / budget
+
+    if excess() > 1:
+        stored, files_of = stored[:FEW_FRAMES], files_of[:FEW_FRAMES]
+        scale = min(1, (2 / excess()) ** 0.6)  # the lower quality about halves them
+        while excess() > 1 and scale > 0.02:
+            files_of = [
+                [b"" if jpeg is None else pictures.shrunk(jpeg, scale) for jpeg in row] for row in stored
+            ]
+            scale *= 0.9 / excess() ** 0.6
+    frames = []
+    for number, row in sorted(zip(numbers, files_of, strict=False)):
+        sdr, reference, clipped, *others = (b64encode(file).decode() for file in row)
+        frame = {
+            "number": number,
+            "spread": spread[number],
+            "input": sdr,
+            "reference": reference,
+        }
+        frames.append(
+            frame | {"clipped": clipped, "outputs": others[: len(outputs)], "errors": others[len(outputs) :]}
+        )
+    return frames

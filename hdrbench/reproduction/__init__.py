@@ -1,0 +1,1 @@
+"""`reproduce`: a paper's tables, measured beside its published numbers."""
