@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
@@ -92,6 +93,18 @@ class Clip:
     def remembering(self) -> "Clip":
         """Keep the latest frame, for several readers that move in step and change nothing."""
         return replace(self, read=lru_cache(maxsize=1)(self.read))
+
+    def reading_ahead(self) -> "Clip":
+        """Read each frame's successor in another thread, so that a GPU need not wait for the decoder."""
+        pool = ThreadPoolExecutor(1)
+        started = lru_cache(maxsize=4)(lambda index: pool.submit(self.read, index))
+
+        def read(index: int) -> np.ndarray:
+            frame = started(index)
+            started(min(index + 1, self.length - 1))
+            return frame.result()
+
+        return replace(self, read=read)
 
     def linearised(self) -> "Clip":
         """An SDR clip as linear light, with white at 1."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -47,6 +47,9 @@ def evaluate(
     `watch` sees each frame of each output beside the reference's, and under None the reference's alone.
     """
 
+    if device != "cpu":
+        reference = reference and replace(reference, clip=reference.clip.reading_ahead())
+        outputs = {k: (replace(o, clip=o.clip.reading_ahead()), m) for k, (o, m) in outputs.items()}
     # Smoothness looks ahead by 0.6 s, so a second's masks serve every meter.
     masks = {"clipped": math.ceil(sdr.fps) + 2, "dark": 1}
 

@@ -25,7 +25,7 @@ from hdrbench.errors import InputError
 from hdrbench.metrics import Metric
 from hdrbench.plan import Fit, Take, Trial
 from hdrbench.progress import jobs_bar, say
-from hdrbench.store import SCRATCH, Store, is_whole, read_record, replacing
+from hdrbench.store import SCRATCH, Store, is_whole, read_checked, read_record, replacing
 from hdrbench.tensors import pick_device, threads
 
 MAX_DEFAULT_WORKERS = 8  # each holds a few frames and its own torch
@@ -146,8 +146,11 @@ def fit(fits: Sequence[Fit], pool: Pool) -> dict[str, str]:
 
 
 def _render(takes: Sequence[Take], pool: Pool) -> dict[str, str]:
+    store = pool.store
     due = {
-        key: take for key, take in {t.key: t for t in takes}.items() if not is_whole(pool.store.input(key))
+        key: take
+        for key, take in {t.key: t for t in takes}.items()
+        if not (is_whole(store.input(key)) and read_checked(store.facts(key)))
     }
     return pool.stage("Rendering inputs", jobs.render, due, _source_bytes)
 

@@ -58,7 +58,7 @@ def record(
         dataset = about[scene.dataset]
         if scene.name not in dataset["scenes"]:
             dataset["protocol"] = protocol.model_dump() | {"hash": protocol.hash}
-            rendered = read_record(store.input(trial.take.key)) or {}
+            rendered = read_checked(store.facts(trial.take.key)) or {}
             facts = {
                 key: rendered.get("sdr", {}).get(key)
                 for key in ("length", "height", "width", "fps", "curve", "grid")
@@ -70,7 +70,7 @@ def record(
                 "notes": rendered.get("notes", []),
             }
         kept = bool(read_record(store.prediction(trial.key))) and not trial.outputs
-        predicted = read_checked(store.score(trial.key)) or {}
+        predicted = read_checked(store.facts(trial.key)) or {}
         job: dict[str, Any] = {"dataset": scene.dataset, "scene": scene.name, "method": trial.method.label}
         job |= {"prediction": trial.key if kept else None, "preview": trial.preview_key}
         job |= {"failure": failures.get(trial.key), "notes": predicted.get("notes", [])}

@@ -76,7 +76,9 @@ def render(take: Take, worker: Worker) -> None:
         record["disparity"] = bool(recording.source.disparity)
         if recording.scene:
             record["scene"] = describe(recording.scene)
-        seal(folder, record | {"clipped": float(np.mean(shares)), "seconds": time.perf_counter() - started})
+        seal(folder, record)
+        facts = {"sdr": record["sdr"], "notes": record["notes"], "clipped": float(np.mean(shares))}
+        write_checked(worker.store.facts(take.key), facts | {"seconds": time.perf_counter() - started})
 
 
 def verify(trial: Trial, worker: Worker) -> None:
@@ -88,7 +90,7 @@ def verify(trial: Trial, worker: Worker) -> None:
             worker.reporter.progress(done / len(sdr))
         _require_candelas(trial, output, sdr)
         seal(folder, {})
-        write_checked(worker.store.score(trial.key), {"notes": output.notes})
+        write_checked(worker.store.facts(trial.key), {"notes": output.notes})
 
 
 def fit(task: Fit, worker: Worker) -> None:
@@ -138,7 +140,7 @@ def predict(trial: Trial, worker: Worker) -> None:
             started = time.perf_counter()
         seal(folder, {})
         timing = {"seconds": seconds, "device": worker.device, "threads": torch.get_num_threads()}
-        write_checked(store.score(trial.key), timing)  # beside the scores, which outlive the prediction
+        write_checked(store.facts(trial.key), timing)
         stored = replace(open_prediction(folder, sdr), absolute=getattr(output, "absolute", False))
         _require_candelas(trial, stored, sdr)
     shutil.rmtree(store.checkpoints(trial.key), ignore_errors=True)

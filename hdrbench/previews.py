@@ -42,7 +42,9 @@ class Previews:
             if shown:
                 light = self._light(picture.frame, gain)
                 arrays[f"{kind}-{index}"] = as_jpeg(light)
-                arrays[f"sample-{index}"] = light[:: -(-len(light) // SAMPLED_SIDE), :: -(-light.shape[1] // SAMPLED_SIDE)]
+                arrays[f"sample-{index}"] = light[
+                    :: -(-len(light) // SAMPLED_SIDE), :: -(-light.shape[1] // SAMPLED_SIDE)
+                ]
         if label is None:
             codes, curve = self.sdr[index], self.sdr.sdr_curve
             self._count(arrays, "input", as_tensor(linearise(codes[:: self.step, :: self.step], curve)))

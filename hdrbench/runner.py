@@ -109,6 +109,7 @@ class Work:
         store, wanted = self.store, []
         takes = {trial.take.key: trial.take for trial in self.trials}
         shown = {key for key, take in takes.items() if is_readable(store.preview(take.preview_key(key)))}
+        shown = {key for key in shown if read_checked(store.facts(key))}
         for trial in self.trials:
             missing = [m for m in self.parts.metrics if not read_checked(store.score(trial.score_key(m)))]
             if missing or trial.take.key not in shown or not is_readable(store.preview(trial.preview_key)):

@@ -183,6 +183,10 @@ class Store:
     def score(self, key: str) -> Path:
         return self.root / "scores" / f"{key}.json"
 
+    def facts(self, key: str) -> Path:
+        """What is known of an input or a prediction. It lies with the scores, which outlive the frames."""
+        return self.score(f"{key}-facts")
+
     def log(self, key: str) -> Path:
         return self.root / "logs" / f"{key}.log"
 

@@ -1,4 +1,4 @@
-"""A real run as a process, and ways to harm it. benchmarks/faults.py does so at length."""
+"""A real run as a process, and ways to harm it. benchmarks/survival.py does so at length."""
 
 import os
 import signal

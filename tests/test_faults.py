@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from faults import SLOW, finish, finished_work, kill_and_repeat, start, survivors, workers
-from material import until
+from material import lamp_video, until
 
 import hdrbench
+from hdrbench import execution
 
 
 @pytest.fixture
@@ -219,3 +220,17 @@ def test_slurm_jobs_run_on_submitits_local_executor(run, as_clean):
 def test_a_backend_that_cannot_work_says_why(run, options, words):
     outcome = run("out", *options)
     assert (outcome.status, words in outcome.err) == (2, True)
+
+
+def test_reading_ahead_changes_no_frame():
+    clip = hdrbench.Clip.of(lamp_video()).reading_ahead()
+    np.testing.assert_array_equal([clip[i] for i in (0, 1, 5, 2, 2, 4)], lamp_video()[[0, 1, 5, 2, 2, 4]])
+
+
+def test_each_job_gets_a_gpu_of_its_own(monkeypatch, tmp_path):
+    monkeypatch.setattr(execution, "pick_device", lambda name: "cuda")
+    monkeypatch.setattr("torch.accelerator.device_count", lambda: 2)
+    with execution._claimed("auto", tmp_path) as first, execution._claimed("auto", tmp_path) as second:
+        assert (first, second) == ("cuda:0", "cuda:1")
+    with execution._claimed("auto", tmp_path) as again:
+        assert again == "cuda:0"

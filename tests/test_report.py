@@ -25,7 +25,11 @@ NAMES = ["<b>50% & _x", "=1+1", "<!--<script>alert(1) $x^2$ \\ {#} [a] ~"]
 def odd(cli):
     """A run in which everything that a user names has an awkward name."""
     for seed, name in enumerate(NAMES):
-        write_frames(Path("$a_b$ & <i>", name), lamp_video(seed, frames=9) * (1 + 4 * (np.arange(9) == 5) * (seed == 1))[:, None, None, None].astype("f4"))
+        write_frames(
+            Path("$a_b$ & <i>", name),
+            lamp_video(seed, frames=9)
+            * (1 + 4 * (np.arange(9) == 5) * (seed == 1))[:, None, None, None].astype("f4"),
+        )
     Path("[50%_$x$].toml").write_text('base = "boost"')
     assert (
         cli(
@@ -58,7 +62,9 @@ def test_places_wins_ties_and_infinities():
     assert (found.standings["a"].record, found.standings["b"].record) == ((1, 2, 1), (3, 0, 1))
     assert math.isnan(found.standings["a"].interval)
     assert found.comparison.anova.df == (3, 6)
-    assert column("m", {"better": "lower", "decimals": 2}, values.rename(str), list(values)).standings["c"].record == (
+    assert column("m", {"better": "lower", "decimals": 2}, values.rename(str), list(values)).standings[
+        "c"
+    ].record == (
         4,
         0,
         0,

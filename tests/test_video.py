@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import av
 import colour
 import numpy as np
@@ -180,3 +182,9 @@ def test_a_playlist_named_like_a_video_is_not_followed(tmp_path):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
     with pytest.raises(InputError, match=r"list\.mp4"):
         open_clip(tmp_path / "list.mp4")
+
+
+def test_tags_that_are_not_utf8_do_no_harm(ffmpeg):
+    ffmpeg("-f lavfi -i testsrc=d=0.2:s=64x64 -metadata title=cafe -metadata:s:v title=cafe a.mkv")
+    Path("a.mkv").write_bytes(Path("a.mkv").read_bytes().replace(b"cafe", b"caf\xe9"))
+    assert open_clip("a.mkv")[0].shape == (64, 64, 3)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hdrbench.clip import Clip
 
-DEFAULT_METHOD = "zeroshot"  # of `expand`
+DEFAULT_METHOD = "fusion"  # of `expand`
 
 Expand = Callable[..., Iterable[Any]]
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hdrbench import __version__
 from hdrbench.reporting import pictures
@@ -77,7 +76,7 @@ def _dataset(results: Results, summary: Summary, picture_bytes: float, room: flo
         tables = {
             metric: curves[name, metric]
             .pivot(index="frame", columns="method", values="value")
-            .reindex(range(facts["length"]), columns=methods)
+            .reindex(range(facts["length"] or 1 + curves[name, metric].frame.max()), columns=methods)
             for metric in plotted
             if (name, metric) in curves
         }

@@ -1,5 +1,6 @@
 """Our own method: a trained prior, corrected by how each clipped point looked in other frames or views."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -14,7 +15,7 @@ from hdrbench.clip import Clip
 from hdrbench.colour import code_table, linearise
 from hdrbench.errors import InputError
 from hdrbench.methods import Job
-from hdrbench.methods.fusion.borrowing import Step, borrowed, evidence, sampled
+from hdrbench.methods.fusion.borrowing import GUESSED, Step, borrowed, evidence, sampled
 from hdrbench.methods.fusion.prior import GAMMA, NEAR_WHITE, Estimate, Prior, lift
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.registration import Link, links
@@ -91,6 +92,7 @@ class Fusion:
         rows, columns = (own[0, 3:6].amax(0) > WORTH_TRACKING).nonzero(as_tuple=True)
         paths = (self._path(place, direction) for direction in (-1, 1) if len(rows))
         points, doubt = torch.stack([columns, rows], 1).float(), estimate.doubt[0, :, rows, columns]
+        doubt += math.log(GUESSED) * bool(self.sdr.grid)  # views should agree, so none favours its own guess
         planes[0, :3, rows, columns] = borrowed(planes[0, :3, rows, columns], doubt, points, paths)
 
         places = torch.from_numpy(np.stack(np.divmod(pixels, self.sdr.width)[::-1], 1)).to(self.device)

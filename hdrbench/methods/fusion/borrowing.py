@@ -1,5 +1,6 @@
 """What a clipped point looked like in other frames, weighed against what the prior makes of it."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from hdrbench.methods.fusion.prior import GAMMA, Estimate, lift
 from hdrbench.methods.fusion.registration import Link
 
 # The parts of a sighting's expected error, in stops. They were fitted on held-out pans of the training set.
-SEEN, ROUGH, MISMATCH, AGE, GUESSED = 0.01, 0.1, 0.3, 0.015, 4.0
-DARKER = 3.5  # a guess counts this much more, in the exponent, for each stop that its frame is darker
-SHARPNESS = 1.25  # of the weights, as a power of the precision
+SEEN, ROUGH, MISMATCH, AGE, GUESSED = 0.005, 0.1, 0.3, 0.005, 5.0
+DARKER = 5.0  # the error of a guess falls by this exponent for each stop that its frame is darker,
+SUREST = 0.1  # but only to this share, so that no guess outweighs what was seen
+SHARPNESS = 0.75  # of the weights, as a power of the precision
 IMPOSSIBLE = 0.02  # stops below white at which a sighting cannot be of a point that clips
 LOST = 0.06  # the mismatch at which a track ends
 DARKEST = 0.3  # signal
@@ -57,7 +59,7 @@ def borrowed(own: Tensor, doubt: Tensor, points: Tensor, paths: Iterable[Iterabl
             places, members, mismatches = places[kept], members[kept], mismatches[kept]
             light, guessed, its_doubt, contrast = sampled(other, places).split([3, 3, 1, 1])
             stops = light.log2() + darker
-            guess = GUESSED * guessed * (its_doubt - DARKER * max(-3, min(darker, 3))).exp()
+            guess = GUESSED * guessed * its_doubt.exp() * (SUREST + math.exp(-DARKER * max(darker, -3)))
             variance = (
                 guess**2 + (ROUGH * contrast) ** 2 + (MISMATCH * mismatches) ** 2 + SEEN**2 + AGE**2 * age
             )

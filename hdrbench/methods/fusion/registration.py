@@ -8,6 +8,7 @@ import numpy as np
 from hdrbench.methods.fusion.prior import GAMMA
 
 SMALLEST = 24  # pixels a side, below which there is no flow
+FLOW_SIDE = 64  # on narrower pictures OpenCV's flow can crash
 CORNERS, FEWEST_CORNERS = 300, 12
 JITTER = 0.4  # pixels; smaller departures from the camera's own motion are taken as noise
 USABLE = 0.08, 0.97  # signals from which the exposure is read
@@ -36,17 +37,26 @@ def _camera_motion(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.eye(3)
 
 
+def _flow(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    height, width = first.shape
+    extra = [(0, max(0, FLOW_SIDE - side)) for side in first.shape]
+    pair = np.pad(first, extra, "edge"), np.pad(second, extra, "edge")
+    return cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(*pair, None)[:height, :width]  # type: ignore[call-overload]
+
+
 def _seen(image: np.ndarray, places: np.ndarray) -> np.ndarray:
     return cv2.remap(image, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _inside(places: np.ndarray) -> np.ndarray:
-    height, width = places.shape[:2]
+def _inside(places: np.ndarray, image: np.ndarray) -> np.ndarray:
+    height, width = image.shape[:2]
     return cv2.inRange(places, np.zeros(2), np.array([width - 1.0, height - 1.0])) > 0
 
 
-def _stops(first: np.ndarray, second: np.ndarray, inside: np.ndarray) -> float:
-    a, b = (signal[::2, ::2][inside[::2, ::2]] for signal in (first, second))
+def _stops(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, grid: np.ndarray) -> float:
+    places = cv2.perspectiveTransform(grid[::2, ::2].copy(), matrix)
+    inside = _inside(places, first)
+    a, b = first[::2, ::2][inside], _seen(second, places)[inside]
     usable = (np.minimum(a, b) > USABLE[0]) & (np.maximum(a, b) < USABLE[1])
     if usable.sum() < FEWEST_PIXELS:
         return 0.0
@@ -67,10 +77,8 @@ def _alike(first: np.ndarray, second: np.ndarray, stops: float) -> tuple[np.ndar
 
 def _link(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, stops: float, grid: np.ndarray) -> Link:
     places = cv2.perspectiveTransform(grid, matrix)
-    steadied = np.where(_inside(places), _seen(second, places), first)
-    rest = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(
-        _codes(first), _codes(steadied), None
-    )  # type: ignore[call-overload]
+    steadied = np.where(_inside(places, second), _seen(second, places), first)
+    rest = _flow(_codes(first), _codes(steadied))
     moved = cv2.perspectiveTransform(grid + rest, matrix)
     steady, flowing = (cv2.GaussianBlur(abs(first - s), (0, 0), 3) for s in (steadied, _seen(second, moved)))
     own_motion = (flowing < 0.7 * steady) & (cv2.magnitude(rest[..., 0], rest[..., 1]) > JITTER)
@@ -88,8 +96,9 @@ def links(first: np.ndarray, second: np.ndarray) -> tuple[Link, Link] | None:
     for _ in range(2):  # each of the two helps to find the other
         a, b = _alike(first, second, stops)
         matrix = _camera_motion(_codes(a), _codes(b))
-        places = cv2.perspectiveTransform(grid, matrix)
-        before, stops = stops, _stops(first, _seen(second, places), _inside(places))
+        # Both ways, so that the bias of resampling cancels.
+        both = _stops(first, second, matrix, grid) - _stops(second, first, np.linalg.inv(matrix), grid)
+        before, stops = stops, both / 2
         if abs(stops - before) < 0.05:
             break
     a, b = _alike(first, second, stops)

@@ -103,7 +103,9 @@ def draw_pair(pictures: list[Tensor], recipe: Recipe, random: np.random.Generato
     for _ in range(TRIES):
         patch = crop(picture, recipe, random)
         if mixing:
-            patch = mixed(patch.movedim(0, 2), crop(other, recipe, random).movedim(0, 2), random).movedim(2, 0)
+            patch = mixed(patch.movedim(0, 2), crop(other, recipe, random).movedim(0, 2), random).movedim(
+                2, 0
+            )
         target = expose(patch, recipe, random)
         if (score := texture_score(target)) > best_score:
             best, best_score = target, score
