@@ -14,7 +14,18 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH = "torch==2.13.0"  # the release behind the figures in the docs
-DEMO = ["hdrbench", "run", "--method", "boost", "--method", "oracle", "--method", "zeroshot"]
+DEMO = [
+    "hdrbench",
+    "run",
+    "--method",
+    "boost",
+    "--method",
+    "oracle",
+    "--method",
+    "zeroshot",
+    "--method",
+    "fusion",
+]
 TASKS = {"demo": (".", DEMO), "test": (".[dev]", ["pytest"])}
 
 

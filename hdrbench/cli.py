@@ -4,14 +4,13 @@ import json
 import math
 import shutil
 import sys
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from hdrbench import __version__
+import hdrbench
 from hdrbench import options as o
 from hdrbench.errors import InputError, JobsFailed, unknown
 from hdrbench.methods import DEFAULT_METHOD
@@ -28,7 +27,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"hdrbench {__version__}")
+        print(f"hdrbench {hdrbench.__version__}")
         raise typer.Exit
 
 
@@ -78,34 +77,17 @@ def run(
     keep_predictions: o.KeepPredictions = True,
 ) -> None:
     """Render SDR inputs, run methods, score them and print the table."""
+    values = o.given(locals())
     from hdrbench.reporting.text import tables
     from hdrbench.request import Request
     from hdrbench.runner import benchmark
 
-    lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
-    values: dict[str, Any] = {key: names or [] for key, names in lists.items()}
-    values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "seed": seed}
-    values |= {"overrides": dict(map(_assignment, overrides or [])), "device": device, "jobs": jobs}
-    values |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}
-    values |= {"backend": backend, "keep_predictions": keep_predictions}
-    values |= {"ppd": None} | o.viewing(ppd, diagonal, resolution, distance)
     results = benchmark(Request.parse(values, "run"))
     print(
         tables(results, shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf), flush=True
     )
     print(f"\nResults are in {results.folder}. Open {results.folder / 'report.html'}", file=sys.stderr)
     raise typer.Exit(1 if results.failures else 0)
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    """KEY=VALUE, where the value is TOML or else a bare word."""
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"--set {text}: write METHOD.PARAMETER=VALUE, or camera.PARAMETER=VALUE")
-    try:
-        return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        return key.strip(), value.strip()
 
 
 @app.command()
@@ -134,13 +116,9 @@ def score(
     device: o.Device = "auto",
 ) -> None:
     """Score files that you already have."""
-    from hdrbench import pairs
-
-    options: dict[str, Any] = {"absolute": absolute, "transfer": transfer, "fps": fps, "device": device}
-    options |= {"primaries": primaries, "input_transfer": input_transfer, "view": view, "grid": grid}
-    options |= {"maps": maps, "overwrite": overwrite, "overrides": dict(map(_assignment, overrides or []))}
-    options |= o.viewing(ppd, diagonal, resolution, distance)
-    values = dict(pairs.score(test, reference, input=sdr, metrics=metrics or (), **options).to_numpy())
+    options = o.given(locals())
+    del options["as_json"]
+    values = dict(hdrbench.score(input=options.pop("sdr", None), **options).to_numpy())
     if as_json:
         print("{" + ", ".join(f"{json.dumps(name)}: {_json_number(v)}" for name, v in values.items()) + "}")
     else:
@@ -178,28 +156,7 @@ def expand(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Turn SDR into HDR10, HLG or EXR with any method."""
-    from hdrbench import expansion
-
-    options: dict[str, Any] = {
-        "transfer": transfer,
-        "white": white,
-        "peak": peak,
-        "crf": crf,
-        "preset": preset,
-    }
-    options |= {
-        "input_transfer": input_transfer,
-        "primaries": primaries,
-        "fps": fps,
-        "grid": grid,
-        "seed": seed,
-    }
-    options |= {
-        "overrides": dict(map(_assignment, overrides or [])),
-        "device": device,
-        "overwrite": overwrite,
-    }
-    expansion.expand(sdr, out, method, **options)
+    hdrbench.expand(**o.given(locals()))
 
 
 @app.command()
@@ -225,12 +182,7 @@ def render(
     overwrite: o.Overwrite = False,
 ) -> None:
     """Write the exact SDR inputs of a clip or dataset, for methods that run elsewhere."""
-    from hdrbench import rendering
-
-    options: dict[str, Any] = {"references": references, "as_dataset": as_dataset, "root": root}
-    options |= {"protocol": protocol, "frames": frames, "scenes": scenes or [], "overwrite": overwrite}
-    options |= {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}
-    rendering.render(hdr, out, overrides=dict(map(_assignment, overrides or [])), **options)
+    hdrbench.render(**o.given(locals()))
 
 
 @app.command()
@@ -245,16 +197,7 @@ def train(
     device: o.Device = "auto",
 ) -> None:
     """Train a method's weights. The same command resumes."""
-    from hdrbench import training
-
-    options: dict[str, Any] = {
-        "out": out,
-        "root": root,
-        "scenes": scenes or [],
-        "seed": seed,
-        "device": device,
-    }
-    print(training.train(method, dataset, overrides=dict(map(_assignment, overrides or [])), **options))
+    print(hdrbench.train(**o.given(locals())))
 
 
 @app.command()
@@ -265,9 +208,7 @@ def report(
     ] = None,
 ) -> None:
     """Write tables, statistics, figures and report.html from stored results."""
-    from hdrbench.reporting.command import report
-
-    report(runs, out=out)
+    hdrbench.report(runs, out=out)
 
 
 @app.command()
@@ -292,12 +233,7 @@ def reproduce(
     keep_predictions: o.KeepPredictions = True,
 ) -> None:
     """Run and typeset a paper's tables, beside its published numbers."""
-    from hdrbench.reproduction.command import reproduce
-
-    options: dict[str, Any] = {"practical": practical, "plan": plan, "out": out, "protocol": protocol}
-    options |= {"frames": frames, "seed": seed, "device": device, "jobs": jobs, "backend": backend}
-    options |= {"overrides": dict(map(_assignment, overrides or [])), "keep_predictions": keep_predictions}
-    reproduce(paper, tables or [], datasets or [], show=print, **options)
+    hdrbench.reproduce(**o.given(locals()), show=print)
 
 
 @app.command()
@@ -307,9 +243,7 @@ def check(
     update: Annotated[bool, Option("--update", help="Write the baseline from this run.")] = False,
 ) -> None:
     """Compare a run with a baseline, and exit with 1 if any score has drifted."""
-    from hdrbench.reporting.drift import check
-
-    verdict = check(run, baseline, update=update)
+    verdict = hdrbench.check(run, baseline, update=update)
     print(verdict.markdown(), end="")
     raise typer.Exit(0 if verdict.passed else 1)
 
@@ -326,9 +260,7 @@ def store(
     ] = None,
 ) -> None:
     """Show what a run's folder stores, or make room in it. Scores always stay."""
-    from hdrbench.housekeeping import stored
-
-    sizes = stored(run, prune=prune).to_numpy()
+    sizes = hdrbench.stored(run, prune=prune).to_numpy()
     rows = [(kind, f"{used / 1e6:9.1f} MB", f"{unused / 1e6:9.1f} MB") for kind, used, unused in sizes]
     _print_rows([("", "latest run".rjust(12), "unused".rjust(12)), *rows])
 
@@ -340,9 +272,7 @@ def check_method(
     device: o.Device = "auto",
 ) -> None:
     """Check a method's size, finiteness, channel order, exposure and determinism, and time it."""
-    from hdrbench import checkup
-
-    rows = checkup.check_method(method, overrides=dict(map(_assignment, overrides or [])), device=device)
+    rows = hdrbench.check_method(**o.given(locals()))
     _print_rows([(check, "ok" if passed else "FAILED", detail) for check, passed, detail in rows.to_numpy()])
     raise typer.Exit(0 if rows.passed.all() else 1)
 

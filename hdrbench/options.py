@@ -1,8 +1,10 @@
 """Options that several commands share."""
 
 import re
+import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -58,7 +60,25 @@ Resolution = Annotated[str | None, Option(metavar="WxH", help="Of the display, i
 Distance = Annotated[float | None, Option(metavar="METRES", help="From the display.")]
 
 
-def viewing(
+def given(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's arguments as keywords for its Python function, less those that were left out."""
+    values = {key: value for key, value in arguments.items() if value is not None}
+    display = [values.pop(key, None) for key in ("ppd", "diagonal", "resolution", "distance")]
+    return values | _viewing(*display) | {"overrides": dict(map(_assignment, values.get("overrides", [])))}
+
+
+def _assignment(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML or else a bare word."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--set {text}: write METHOD.PARAMETER=VALUE, or camera.PARAMETER=VALUE")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value.strip()
+
+
+def _viewing(
     ppd: float | None, diagonal: float | None, resolution: str | None, distance: float | None
 ) -> dict[str, float]:
     """The keyword `ppd`, if it was given either way."""

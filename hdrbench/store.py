@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +123,7 @@ def _is_ours(out: Path) -> bool:
     match read_json(out / "run.json"):
         case {"versions": {"hdrbench": _}}:
             return True
-    return (out / "store" / MARKER).exists()
+    return (out / "store" / MARKER).exists() or list(islice(out.rglob("*"), 2)) == [out / "store"]
 
 
 @dataclass(frozen=True)
@@ -159,7 +160,7 @@ class Store:
             for left in self.root.glob(f"{SCRATCH}*"):
                 shutil.rmtree(left, ignore_errors=True)
             for pattern in ("../", "", "*/", "checkpoints/*/"):
-                for left in self.root.glob(f"{pattern}.*.partial"):
+                for left in filter(Path.is_file, self.root.glob(f"{pattern}.*.partial")):
                     left.unlink()
             yield
         finally:

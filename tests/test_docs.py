@@ -3,7 +3,7 @@ import shlex
 from pathlib import Path
 
 import hdrbench
-from hdrbench.cards import DatasetCard
+from hdrbench.cards import DatasetCard, MethodCard
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -18,10 +18,12 @@ def test_the_python_example_runs(capsys):
 
 
 def test_the_plugin_and_its_card_give_the_same_scores(scenes, cli):
-    Path("mine.py").write_text(example("methods.md", "python"))
-    Path("lift6.toml").write_text(example("methods.md", "toml"))
+    Path("mine.py").write_text(example("plugins.md", "python"))
+    Path("lift6.toml").write_text(example("plugins.md", "toml"))
     others = ["--method", "lift6.toml", "--method", "mine.py:whole_clip", "--dataset", scenes]
-    outcome = cli(*shlex.split(example("methods.md", "sh"))[1:], *others)
+    check, run = (shlex.split(line)[1:] for line in example("plugins.md", "sh").splitlines())
+    assert cli(*check).status == 0
+    outcome = cli(*run, *others)
     scores = hdrbench.Results.load("runs/scenes").scores.groupby("method").value.apply(list)
     assert "6 frames with the curve gamma2.2" in outcome.err
     assert scores["lift(top=6)"] == scores["lift6"] != scores["linear"] == scores["whole_clip"]
@@ -30,6 +32,8 @@ def test_the_plugin_and_its_card_give_the_same_scores(scenes, cli):
 def test_the_dataset_card_is_valid():
     Path("mine.toml").write_text(example("datasets.md", "toml"))
     assert DatasetCard.load(Path("mine.toml")).fps == 24
+    Path("theirs.toml").write_text(example("plugins.md", "toml", 1))
+    assert MethodCard.load(Path("theirs.toml")).command.is_output("img_001.exr")
 
 
 def test_the_examples_of_metrics_run(scenes, cli, capfd):
@@ -40,3 +44,16 @@ def test_the_examples_of_metrics_run(scenes, cli, capfd):
         "gap(power=2) ↓"
         in cli("run", "--dataset", scenes, "--metric", "mine.py:gap", "--set", "gap.power=2").out
     )
+
+
+def test_links_lead_somewhere():
+    for page in (*DOCS.glob("*.md"), DOCS.parent / "README.md"):
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings], (
+                    page.name,
+                    anchor,
+                )

@@ -56,7 +56,7 @@ def test_without_the_data_it_says_what_is_missing_and_shows_what_was_published(c
     assert not Path("runs/banterle2024/tables.md").exists()
     page = cli("reproduce", "banterle2024", "--table", 1, "--table", 3).out
     assert re.search(r"OUR +\| +zeroshot-paper \| +35\.26 \| +n/a \(1\)", page)
-    assert "Not measured: dataset stu" in page
+    assert "Not measured: the files of stu" in page
     assert "21 phone videos were not published" in page
     assert "Table 2" not in page
 
@@ -78,7 +78,7 @@ def test_a_tiny_banterle(tiny, scenes, cli, program):
     assert outcome.status == 0
     assert "36 jobs, of which 36 are to do" in outcome.err
     assert all(f"Table {number}, scenes" in outcome.out for number in range(1, 10))
-    assert "Not measured: maskhdr cannot run" in outcome.out
+    assert "Not measured: the files of maskhdr" in outcome.out
     assert "Table 4: residuals beat exposures" in outcome.out
 
     scores = hdrbench.Results.load("runs/banterle2024").scores

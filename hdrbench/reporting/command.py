@@ -16,6 +16,7 @@ from hdrbench.results import Results, as_csv
 from hdrbench.settings import Names, listed
 from hdrbench.store import claim_folder, write_texts
 
+FIGURES = "ranking", "time", "histograms"
 MARKER = ".hdrbench-report"
 
 
@@ -29,7 +30,7 @@ def report(runs: Names, *, out: str | PathLike[str] | None = None) -> pd.DataFra
     claim_folder(folder, MARKER)
     found, pages = summaries(results), []
     stems: set[str] = set()
-    for old in folder.glob("figure-*.pdf"):
+    for old in [path for kind in FIGURES for path in folder.glob(f"figure-*-{kind}.pdf")]:
         old.unlink()
     for summary in found:
         stem = re.sub(r"[^\w-]+", "-", summary.name).strip("-")[:80]

@@ -72,13 +72,16 @@ def reproduce(
         except InputError as error:
             missing[method.label] = " ".join(str(error).split())
 
+    # The plan has the paths. Tables are passed on, so they only name what was lacking.
+    lacking = {name: f"the files of {name} were not at hand" for name in missing}
     sheets, requests = [], []
     for number, table in chosen.items():
         labels = {row: methods[spec].label for row, spec in rows[number].items()}
         asked = [found[spec] or Path(spec).stem for spec in roles[table.data]]
         if not asked:
-            missing |= dict.fromkeys(table.published, card.data[table.data].unpublished)
-        sheets.append(Sheet(number, table, labels, asked or list(table.published), missing))
+            for reasons in (missing, lacking):
+                reasons.update(dict.fromkeys(table.published, card.data[table.data].unpublished))
+        sheets.append(Sheet(number, table, labels, asked or list(table.published), lacking))
         ready = [spec for spec in rows[number].values() if methods[spec].label not in missing]
         overrides = {k: v for k, v in base.overrides.items() if k not in own or k.partition(".")[0] in ready}
         metrics = list(filter(None, table.columns.values())) or ["pu21_psnr"]
@@ -99,7 +102,7 @@ def reproduce(
         if plan:
             return pd.DataFrame(columns=[*NAMES, "value", "status"])
         command = _command(fspath(paper), numbers, listed(datasets), practical, base)
-        done = [(sheet, _stamped(work.do(folder), command)) for sheet, work in _widest_first(works)]
+        done = [(sheet, _stamped(work.do(folder), command)) for sheet, work in works]
         for sheet in sheets:
             own_runs = [results for other, results in done if other is sheet]
             sheet.results = merge(own_runs) if own_runs else None
@@ -109,10 +112,6 @@ def reproduce(
     if failures := {describe_failure(job) for _, results in done for job in results.failures}:
         raise JobsFailed("\n".join(sorted(failures)))
     return scores
-
-
-def _widest_first(works: Sequence[tuple[Sheet, Work]]) -> list[tuple[Sheet, Work]]:
-    return sorted(works, key=lambda pair: -len(pair[1].trials))
 
 
 def _roles(
@@ -190,8 +189,6 @@ def _write(
         f"# {text.escaped(card.summary)}\n\n{text.escaped(card.citation)}\n",
         *map(text.markdown, tables),
     ]
-    for old in folder.glob("figure-*.pdf"):
-        old.unlink()
     for sheet in sheets:
         own, files = list(typesetting.tables(sheet, provenance)), typesetting.draw(sheet, folder)
         tables += own

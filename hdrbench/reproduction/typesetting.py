@@ -136,6 +136,7 @@ def draw(sheet: Sheet, folder: Path) -> list[str]:
     for place, (part, datasets) in enumerate([pair for pair in sheet.parts().items() if pair[1]], 1):
         assert sheet.results
         path = folder / f"figure-{sheet.name.lower().replace(' ', '-').removeprefix('figure-')}-{place}.pdf"
+        path.unlink(missing_ok=True)
         if sheet.card.kind == "pooled":
             columns = [replace(found, metric=heading) for heading, found in sheet.columns(datasets).items()]
             figures.ranking(path, f"{sheet.name}, {part}: measured", columns, labels)
