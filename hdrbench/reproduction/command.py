@@ -1,8 +1,8 @@
-"""Planning and running a paper's tables, which share one store."""
+"""Running a paper's tables, which share one store."""
 
 import json
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
@@ -11,13 +11,7 @@ from typing import Any
 import pandas as pd
 
 from hdrbench import __version__
-from hdrbench.cards import DatasetCard
-from hdrbench.datasets.lookup import find_dataset
-from hdrbench.errors import InputError, JobsFailed, unknown
-from hdrbench.estimates import estimate
-from hdrbench.methods.lookup import find_methods
-from hdrbench.metrics import Metric
-from hdrbench.plan import Trial
+from hdrbench.errors import JobsFailed
 from hdrbench.progress import say
 from hdrbench.reporting import text
 from hdrbench.reporting.merging import merge
@@ -25,8 +19,9 @@ from hdrbench.reporting.page import write_page
 from hdrbench.reporting.summary import describe_failure
 from hdrbench.reproduction import typesetting
 from hdrbench.reproduction.paper import Paper, find_paper
+from hdrbench.reproduction.planning import describe, schedule
 from hdrbench.reproduction.typesetting import Sheet
-from hdrbench.request import Request, resolve
+from hdrbench.request import Request
 from hdrbench.results import NAMES, Results
 from hdrbench.runner import Work, claim
 from hdrbench.settings import Names, listed
@@ -51,54 +46,14 @@ def reproduce(
     name, card = find_paper(fspath(paper))
     base = Request.parse({key: value for key, value in options.items() if value is not None}, "reproduce")
     numbers = list(map(str, [tables] if isinstance(tables, int | str) else tables))
-    for number in set(numbers) - card.tables.keys():
-        raise unknown("table", number, card.tables)
-    chosen = {number: table for number, table in card.tables.items() if number in numbers or not numbers}
-    roles = _roles(card, listed(datasets), practical, base.protocol)
-    roles = {role: specs for role, specs in roles.items() if any(t.data == role for t in chosen.values())}
-    folder = Path(out or Path("runs") / name).expanduser()
-
-    missing: dict[str, str] = {}
-    found = {spec: _dataset(spec, base, missing) for specs in roles.values() for spec in specs}
-    rows = {number: card.methods(table, practical) for number, table in chosen.items()}
-    specs = list(dict.fromkeys(spec for methods in rows.values() for spec in methods.values()))
-    own = {key: value for key, value in base.overrides.items() if key.partition(".")[0] in specs}
-    methods = dict(zip(specs, find_methods(specs, own), strict=True))
-    for method in methods.values():
-        try:
-            if any(found.values()) and not plan:
-                method.fetch()
-            method.data_files()
-        except InputError as error:
-            missing[method.label] = " ".join(str(error).split())
-
-    # The plan has the paths. Tables are passed on, so they only name what was lacking.
-    lacking = {name: f"the files of {name} were not at hand" for name in missing}
-    sheets, requests = [], []
-    for number, table in chosen.items():
-        labels = {row: methods[spec].label for row, spec in rows[number].items()}
-        asked = [found[spec] or Path(spec).stem for spec in roles[table.data]]
-        if not asked:
-            for reasons in (missing, lacking):
-                reasons.update(dict.fromkeys(table.published, card.data[table.data].unpublished))
-        sheets.append(Sheet(number, table, labels, asked or list(table.published), lacking))
-        ready = [spec for spec in rows[number].values() if methods[spec].label not in missing]
-        overrides = {k: v for k, v in base.overrides.items() if k not in own or k.partition(".")[0] in ready}
-        metrics = list(filter(None, table.columns.values())) or ["pu21_psnr"]
-        for protocol in dict.fromkeys(roles[table.data].values()):
-            if here := [
-                spec for spec, wanted in roles[table.data].items() if wanted == protocol and found[spec]
-            ]:
-                changes = {"methods": ready, "datasets": here, "metrics": metrics, "overrides": overrides}
-                request = base.model_copy(update=changes | {"protocol": protocol or None})
-                requests.append((sheets[-1], request, resolve(request)))
-
-    for _, _, parts in requests:
+    made = schedule(card, numbers, listed(datasets), practical, base, fetch=not plan)
+    folder, sheets = Path(out or Path("runs") / name).expanduser(), made.sheets
+    for _, _, parts in made.runs:
         claim(folder, parts)
     store = Store.claim(folder.absolute())
     with store.held():
-        works = [(sheet, Work.of(request, parts, store)) for sheet, request, parts in requests]
-        (show if plan else say)(_plan(name, sheets, [work for _, work in works], missing, store))
+        works = [(sheet, Work.of(request, parts, store)) for sheet, request, parts in made.runs]
+        (show if plan else say)(describe(name, sheets, [work for _, work in works], made.missing, store))
         if plan:
             return pd.DataFrame(columns=[*NAMES, "value", "status"])
         command = _command(fspath(paper), numbers, listed(datasets), practical, base)
@@ -112,56 +67,6 @@ def reproduce(
     if failures := {describe_failure(job) for _, results in done for job in results.failures}:
         raise JobsFailed("\n".join(sorted(failures)))
     return scores
-
-
-def _roles(
-    card: Paper, given: Sequence[str], practical: bool, protocol: str | None
-) -> dict[str, dict[str, str]]:
-    """The datasets of each role, with the protocol of each."""
-    stated: dict[str, list[str]] = {role: [] for role in card.data}
-    for spec in given:
-        role, _, rest = spec.partition("=")
-        stated[role if role in stated and rest else next(iter(stated))].append(
-            rest if role in stated and rest else spec
-        )
-    return {
-        role: {
-            spec: protocol or data.practical.get(spec, data.protocol)
-            for spec in stated[role] or (data.practical if practical else data.paper)
-        }
-        for role, data in card.data.items()
-    }
-
-
-def _dataset(spec: str, request: Request, missing: dict[str, str]) -> str | None:
-    """Its name, if it is here. Only the absence of one of our own is no error."""
-    try:
-        return find_dataset(spec, None, [], request.frames).name
-    except InputError as error:
-        if spec not in DatasetCard.built_in():
-            raise
-        missing[spec] = " ".join(str(error).replace(", or name its folder with --root", "").split())
-        return None
-
-
-def _plan(
-    name: str, sheets: Sequence[Sheet], works: Sequence[Work], missing: Mapping[str, str], store: Store
-) -> str:
-    lacking: dict[str, tuple[Trial, dict[str, Metric]]] = {}
-    for trial, metrics in (pair for work in works for pair in work.lacking()):
-        lacking.setdefault(trial.key, (trial, {}))[1].update({metric.name: metric for metric in metrics})
-    trials = {trial.key: trial for work in works for trial in work.trials}
-    counts = pd.DataFrame(
-        [(t.method.label, key not in lacking) for key, t in trials.items()], columns=["method", "stored"]
-    )
-    lines = [f"Plan for {name}: {', '.join(sheet.name for sheet in sheets)}."]
-    lines += [
-        f"  {method}: {len(jobs)} jobs, {jobs.sum()} stored"
-        for method, jobs in counts.groupby("method", sort=False).stored
-    ]
-    cost = estimate([(trial, list(metrics.values())) for trial, metrics in lacking.values()], store)
-    lines.append(f"{len(trials)} jobs, of which {len(lacking)} are to do: {cost}.")
-    return "\n".join([*lines, *(f"Missing: {reason}" for reason in dict.fromkeys(missing.values()))])
 
 
 def _command(
