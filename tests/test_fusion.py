@@ -75,7 +75,17 @@ def test_a_moving_light_leaves_no_ghost():
     clean = expand(video)[0]
     for t, frame in enumerate(video):  # it crosses the wall, and then the window
         frame[40:50, 115 - 9 * t : 125 - 9 * t] = 30
-    assert abs(np.log2(expand(video)[0] / clean))[WINDOW].max() < 0.35
+    change = abs(np.log2(expand(video)[0] / clean))[WINDOW]
+    assert change.max() < 0.75  # the light is over four stops brighter than the window
+    assert change.mean() < 0.1
+
+
+def test_a_light_that_flickers_in_size_stays_smooth():
+    y, x = np.mgrid[:96, :128]
+    lamps = [20 * np.exp(-((x - 60) ** 2 + (y - 50) ** 2) / size)[..., None] for size in (60, 20, 45, 12, 30, 8)]
+    video = [np.float32(texture(0)[:, :128] + lamp) for lamp in lamps]
+    fused, alone = (np.log2(expand(video, reach)[0][45:55, 55:65]) for reach in (20, 0))
+    assert abs(np.diff(fused - alone, axis=0)).max() < 0.4
 
 
 def test_frames_do_not_depend_on_the_order_of_reading():

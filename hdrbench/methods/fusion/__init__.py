@@ -93,7 +93,8 @@ class Fusion:
         paths = (self._path(place, direction) for direction in (-1, 1) if len(rows))
         points, doubt = torch.stack([columns, rows], 1).float(), estimate.doubt[0, :, rows, columns]
         doubt += math.log(GUESSED) * bool(self.sdr.grid)  # views should agree, so none favours its own guess
-        planes[0, :3, rows, columns] = borrowed(planes[0, :3, rows, columns], doubt, points, paths)
+        clips = own[0, 3:6, rows, columns] > 0.99
+        planes[0, :3, rows, columns] = borrowed(planes[0, :3, rows, columns], doubt, clips, points, paths)
 
         places = torch.from_numpy(np.stack(np.divmod(pixels, self.sdr.width)[::-1], 1)).to(self.device)
         stops, softness = sampled(planes, (places + 0.5) / self.factor - 0.5).T.split([3, 1], 1)

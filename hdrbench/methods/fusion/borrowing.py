@@ -13,11 +13,11 @@ from hdrbench.methods.fusion.registration import Link
 
 # The parts of a sighting's expected error, in stops. They were fitted on held-out pans of the training set.
 SEEN, ROUGH, MISMATCH, AGE, GUESSED = 0.005, 0.1, 0.3, 0.005, 5.0
-DARKER = 5.0  # the error of a guess falls by this exponent for each stop that its frame is darker,
+DARKER = 5.0  # the error of a guess, or of a slip, falls by this exponent for each stop darker,
 SUREST = 0.1  # but only to this share, so that no guess outweighs what was seen
 SHARPNESS = 0.75  # of the weights, as a power of the precision
 IMPOSSIBLE = 0.02  # stops below white at which a sighting cannot be of a point that clips
-LOST = 0.06  # the mismatch at which a track ends
+LOST, STRAYED = 0.06, 0.2  # a track ends at this mismatch, or so many stops below white
 DARKEST = 0.3  # signal
 
 
@@ -42,8 +42,10 @@ def sampled(planes: Tensor, places: Tensor) -> Tensor:
     return grid_sample(planes, grid[None, None], padding_mode="border", align_corners=False)[0, :, 0]
 
 
-def borrowed(own: Tensor, doubt: Tensor, points: Tensor, paths: Iterable[Iterable[Step]]) -> Tensor:
-    """The stops of 3 × `points`, each of which is followed along every path until it is lost."""
+def borrowed(
+    own: Tensor, doubt: Tensor, clips: Tensor, points: Tensor, paths: Iterable[Iterable[Step]]
+) -> Tensor:
+    """The stops of 3 × `points`, each followed along every path until lost. `clips` marks its channels."""
     weights = (-2 * SHARPNESS * doubt).exp().repeat(3, 1)
     total = weights * own
     for path in paths:
@@ -52,20 +54,24 @@ def borrowed(own: Tensor, doubt: Tensor, points: Tensor, paths: Iterable[Iterabl
         for age, (link, other) in enumerate(path, 1):
             moved = sampled(torch.from_numpy(link.field).to(points.device).permute(2, 0, 1)[None], places)
             places, mismatches, darker = places + moved[:2].T, mismatches + moved[2], darker + link.stops
+            light, guessed, its_doubt, contrast = sampled(other, places).split([3, 3, 1, 1])
+            stops = light.log2() + darker
             inside = (places >= 0) & (places <= places.new_tensor([other.shape[3], other.shape[2]]) - 1)
-            (kept,) = (inside[:, 0] & inside[:, 1] & (moved[2] < LOST)).nonzero(as_tuple=True)
+            strayed = ((stops < -STRAYED) & clips[:, members]).any(0)
+            followed = inside[:, 0] & inside[:, 1] & (moved[2] < LOST) & ~strayed
+
+            # A track that slips within a highlight ends up on its rim, which looks like a sure, dim sighting.
+            guess, shortfall = GUESSED * guessed * its_doubt.exp(), (own[:, members] - stops).clamp(min=0)
+            variance = (guess**2 + shortfall**2) * (SUREST + math.exp(-DARKER * max(darker, -3))) ** 2
+            variance += (ROUGH * contrast) ** 2 + (MISMATCH * mismatches) ** 2
+            surprise = (
+                SHARPNESS * (variance + SEEN**2 + AGE**2 * age).log() + (stops.clamp(max=0) / IMPOSSIBLE) ** 2
+            )
+            weight = (-surprise.clamp(max=50)).exp() * followed
+            weights.index_add_(1, members, weight)
+            total.index_add_(1, members, weight * stops.clamp(min=0))
+            (kept,) = followed.nonzero(as_tuple=True)
             if not len(kept):
                 break
             places, members, mismatches = places[kept], members[kept], mismatches[kept]
-            light, guessed, its_doubt, contrast = sampled(other, places).split([3, 3, 1, 1])
-            stops = light.log2() + darker
-            guess = GUESSED * guessed * its_doubt.exp() * (SUREST + math.exp(-DARKER * max(darker, -3)))
-            variance = (
-                guess**2 + (ROUGH * contrast) ** 2 + (MISMATCH * mismatches) ** 2 + SEEN**2 + AGE**2 * age
-            )
-            weight = (
-                (-SHARPNESS * variance.log() - (stops.clamp(max=0) / IMPOSSIBLE) ** 2).clamp(min=-50).exp()
-            )
-            weights.index_add_(1, members, weight)
-            total.index_add_(1, members, weight * stops.clamp(min=0))
     return total / weights
