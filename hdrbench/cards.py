@@ -34,6 +34,10 @@ Mosaic = (
 )
 
 
+# What makes a method's scores differ between machines, from the least to the most.
+Spread = Literal["rounding", "thresholds", "training"]
+
+
 class Card(Settings):
     folder: ClassVar[str]
 
@@ -90,7 +94,7 @@ class MethodCard(Card):
     fitting: Fitting | None = None  # if given, a run calls that first
     mosaic: Mosaic = "1x1"  # how the views of a grid are put together for it
     cost: str = ""  # said before a run starts
-    trains: bool = False  # on its input, so that its scores vary more between machines
+    spread: Spread = "rounding"
     seconds: tuple[NonNegativeFloat, NonNegativeFloat] = (0, 0.05)  # a clip and a megapixel, on one core
     mends: bool = False  # it changes only highlights, so that its outputs take little room
     sees_reference: bool = False  # such a method is never ranked

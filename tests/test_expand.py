@@ -281,7 +281,7 @@ def test_bad_requests_change_nothing(cli, arguments, words):
 
 def test_the_real_clip_gains_highlights_and_keeps_the_rest(shared, ffmpeg, cli):
     ffmpeg(f"-i {shared}/data/sdr/windows.mp4 -frames:v 4 -c copy in.mp4")
-    assert cli("expand", "in.mp4", "out.mp4", "--set", "zeroshot.epochs=60").status == 0
+    assert cli("expand", "in.mp4", "out.mp4").status == 0
     sdr, output = open_clip("in.mp4"), open_clip("out.mp4")
     ratio = output[1].sum(-1) / (203 * sdr.linearised()[1].sum(-1) + 1e-9)
     assert np.median(ratio[(sdr[1].min(-1) > 50) & (sdr[1].max(-1) < 200)]) == pytest.approx(1, abs=0.01)

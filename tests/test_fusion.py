@@ -82,7 +82,9 @@ def test_a_moving_light_leaves_no_ghost():
 
 def test_a_light_that_flickers_in_size_stays_smooth():
     y, x = np.mgrid[:96, :128]
-    lamps = [20 * np.exp(-((x - 60) ** 2 + (y - 50) ** 2) / size)[..., None] for size in (60, 20, 45, 12, 30, 8)]
+    lamps = [
+        20 * np.exp(-((x - 60) ** 2 + (y - 50) ** 2) / size)[..., None] for size in (60, 20, 45, 12, 30, 8)
+    ]
     video = [np.float32(texture(0)[:, :128] + lamp) for lamp in lamps]
     fused, alone = (np.log2(expand(video, reach)[0][45:55, 55:65]) for reach in (20, 0))
     assert abs(np.diff(fused - alone, axis=0)).max() < 0.4

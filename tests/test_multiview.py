@@ -209,7 +209,7 @@ def test_other_files_are_refused(scenes, cli, spoil, words):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["zeroshot"], "no weights to train"),
+        (["boost"], "no weights to train"),
         (["multiview", "--set", "multiview.step=3"], "Did you mean 'steps'"),
         (["multiview", "--scene", "one"], "two scenes"),
         (["multiview", "--out", "scenes/out"], "within the dataset"),

@@ -23,7 +23,10 @@ def tiny(monkeypatch, scenes):
     def shrunk(path):
         card = load(path)
         few = {"steps": 2, "samples": 6, "patch": 16}
-        changes = {"parameters": card.parameters | {k: v for k, v in few.items() if card.parameters.get(k)}}
+        changes = {
+            "parameters": card.parameters
+            | {k: min(v, card.parameters[k]) for k, v in few.items() if k in card.parameters}
+        }
         if fitting := card.fitting:
             own = {
                 "dataset": fitting.dataset and str(scenes),

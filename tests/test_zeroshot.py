@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from hdrbench import Clip, InputError, Job
 from hdrbench.cards import MethodCard
 from hdrbench.methods import checkpoints
-from hdrbench.methods.lookup import find_method
+from hdrbench.methods.lookup import find_methods
 from hdrbench.methods.zeroshot import training, zeroshot
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES, Gain, Residual, brighten, merge
 from hdrbench.methods.zeroshot.recipe import Recipe
@@ -199,7 +199,13 @@ def test_a_gpu_agrees_with_the_cpu(card):
     np.testing.assert_allclose(gpu, cpu, rtol=0.05)
 
 
-def test_a_checkpoint_with_other_keys_is_refused(tmp_path):
+def test_a_damaged_checkpoint_is_not_resumed(tmp_path):
     save_file({"other.weight": torch.zeros(1)}, tmp_path / "training.safetensors")
-    with pytest.raises(InputError, match=r"(?s)training\.safetensors.*other\.weight"):
-        find_method("zeroshot").load()(Clip.of(sdr_codes(lamp_video())), job=Job(folder=tmp_path))
+    (method,), sdr, said = (
+        find_methods(["zeroshot"], {"zeroshot.epochs": 2}),
+        Clip.of(sdr_codes(lamp_video())),
+        [],
+    )
+    output = method.load()(sdr, job=Job(folder=tmp_path, say=said.append))
+    assert "is damaged" in said[0]
+    np.testing.assert_array_equal(output[0], method.load()(sdr, job=Job())[0])

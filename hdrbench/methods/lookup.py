@@ -80,7 +80,7 @@ def _trained_method(path: Path) -> Method:
         if (card.trainer or card.fitter) and card.entry == about["method"]:
             own = {"summary": "Trained weights", "trained_on": about["trained_on"], "weights": path.name}
             own |= {"parameters": about["recipe"]} if card.fitter else {}
-            kept = card.model_dump(include={"entry", "scale", "mosaic", "citation", "parameters", "trains"})
+            kept = card.model_dump(include={"entry", "scale", "mosaic", "citation", "parameters", "spread"})
             return Method(f"{path.stem}-trained", MethodCard.parse(kept | own, path), path.parent)
     raise InputError(f"{path}: is for {about['method']}, which this hdrbench does not have")
 

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from xml.etree import ElementTree
 
 import pandas as pd
 from pydantic import NonNegativeFloat
 
+from hdrbench.cards import Spread
 from hdrbench.errors import InputError, reading
 from hdrbench.reporting.text import Cell, Table, bullets, markdown
 from hdrbench.results import NAMES, Results
@@ -20,27 +21,25 @@ from hdrbench.store import write_texts
 
 FORMAT = 1
 SHOWN = 30  # rows of the Markdown
-# By the start of a metric's name: for any method, and for one that trains on its input.
+# By the start of a metric's name, for each kind of spread.
 TOLERANCES = {
-    "pu21_psnr": (0.002, 1.5),
-    "psnr": (0.002, 1.5),
-    "pu21_pique": (0.2, 2.0),
-    "hdrvdp2": (0.03, 1.5),
-    "hdrvdp3": (0.001, 0.15),
-    "cvvdp": (0.001, 0.15),
-    "smoothness": (0.01, 2.0),
-    "flicker": (0.001, 0.1),
-    "dr_error": (0.005, 0.6),
-    "delta_e": (0.001, 0.5),
+    "pu21_psnr": (0.002, 0.05, 1.5),
+    "psnr": (0.002, 0.05, 1.5),
+    "pu21_pique": (0.2, 0.5, 2.0),
+    "hdrvdp2": (0.03, 0.1, 1.5),
+    "hdrvdp3": (0.001, 0.01, 0.15),
+    "smoothness": (0.01, 0.05, 1.0),
+    "flicker": (0.001, 0.005, 0.1),
+    "dr_error": (0.005, 0.02, 0.3),
 }
-LAST_DIGITS = 1, 100  # for any other metric, in units of the last digit that tables print
+LAST_DIGITS = 1, 3, 50  # for any other metric, in units of the last digit that tables print
 
 
 class Baseline(Settings):
     format: int
     protocols: dict[str, str]  # the hash of each dataset's
-    tolerances: dict[str, tuple[NonNegativeFloat, NonNegativeFloat]]
-    trains: list[str]  # the methods that get the second tolerance
+    tolerances: dict[str, tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat]]
+    spreads: dict[str, Spread]  # of each method, which says which of the three it gets
     facts: dict[str, Any]  # all else that could explain a drift
     scores: list[tuple[str, str, str, str, str]]  # NAMES, and the value as text, which can be inf or nan
 
@@ -155,13 +154,13 @@ def _baseline(results: Results) -> Baseline:
     facts["metric"] = {name: {"version": metric["version"]} for name, metric in record["metrics"].items()}
     for name, metric in record["metrics"].items():
         own = tuple(units / 10 ** metric["decimals"] for units in LAST_DIGITS)
-        tolerances[name] = next((pair for start, pair in TOLERANCES.items() if name.startswith(start)), own)
+        tolerances[name] = next((three for start, three in TOLERANCES.items() if name.startswith(start)), own)
     done = results.scores[results.scores.status != "failed"]
     return Baseline(
         format=FORMAT,
         protocols={name: dataset["protocol"]["hash"] for name, dataset in record["datasets"].items()},
         tolerances=tolerances,
-        trains=[label for label, card in record["methods"].items() if card.get("trains")],
+        spreads={label: card.get("spread", "rounding") for label, card in record["methods"].items()},
         facts=dict(pair for key, value in facts.items() for pair in _flat(key, value)),
         scores=[
             *done[NAMES].assign(value=done.value.map("{:.9g}".format)).itertuples(index=False, name=None)
@@ -175,7 +174,8 @@ def _compare(old: Baseline, new: Baseline) -> Verdict:
     for names in before | after:
         dataset, _, method, metric = names
         was, now = before.get(names, math.nan), after.get(names, math.nan)
-        tolerance = (new.tolerances | old.tolerances)[metric][method in old.trains]
+        kind = get_args(Spread).index(old.spreads.get(method, "rounding"))
+        tolerance = (new.tolerances | old.tolerances)[metric][kind]
         if names not in before or names not in after:
             status = "missing" if names in before else "new"
         elif old.protocols.get(dataset) != new.protocols[dataset]:
@@ -202,7 +202,7 @@ def check(run: str | PathLike[str], baseline: str | PathLike[str], *, update: bo
         if results.failures:
             raise InputError(f"{run}: has failed jobs, so it cannot be a baseline")
         kept = Baseline.load(path).tolerances if path.exists() else {}
-        tolerances = {name: kept.get(name, pair) for name, pair in current.tolerances.items()}
+        tolerances = {name: kept.get(name, three) for name, three in current.tolerances.items()}
         write_texts(path.parent, {path.name: current.model_copy(update={"tolerances": tolerances}).text()})
     elif not path.exists():
         raise InputError(f"{path}: no such file. --update writes it.")

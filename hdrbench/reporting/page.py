@@ -3,23 +3,25 @@
 import json
 import math
 from base64 import b64encode
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hdrbench import __version__
 from hdrbench.reporting import pictures
 from hdrbench.reporting.summary import Summary, summaries
 from hdrbench.results import Results
 from hdrbench.settings import digest
-from hdrbench.store import write_texts
+from hdrbench.store import replacing
 
 PAGE, WEB = "report.html", Path(__file__).with_name("web")
 PICTURE_BYTES, CURVE_POINTS = 27e6, 1.2e6  # with these the page stays under 50 MB
 FEW_FRAMES = 3
+SCENE = '<script type="application/json" class="frames">{}</script>\n'
 
 
 def write_page(results: Results, folder: Path) -> Path:
@@ -31,22 +33,21 @@ def write_page(results: Results, folder: Path) -> Path:
         with path.open("rb") as file:
             if file.readline() == stamp:
                 return path
-    scenes = sum(len(dataset["scenes"]) for dataset in record["datasets"].values())
-    room = CURVE_POINTS / max(1, len(results.frames))
-    data = {
-        "version": __version__,
-        "knee": pictures.KNEE,
-        "top": pictures.TOP,
-        "error": pictures.LARGEST_ERROR,
-    }
-    data["datasets"] = [
-        _dataset(results, summary, PICTURE_BYTES / scenes, room) for summary in summaries(results)
-    ]
-    parts["data"] = json.dumps(_finite(data), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
-    pieces = parts.pop("page.html").split("@@")
-    pieces[1::2] = [parts[name] for name in pieces[1::2]]
-    write_texts(folder, {PAGE: stamp.decode() + "".join(pieces)})
+    found, room = summaries(results), CURVE_POINTS / max(1, len(results.frames))
+    data = {"knee": pictures.KNEE, "top": pictures.TOP, "error": pictures.LARGEST_ERROR}
+    parts["data"] = _json(data | {"datasets": [_dataset(results, summary, room) for summary in found]})
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as page:
+        page.write(stamp.decode())
+        for place, piece in enumerate(parts["page.html"].split("@@")):
+            if piece == "pictures":  # a scene at a time, so that memory does not grow with their number
+                page.writelines(SCENE.format(_json(frames)) for frames in _pictures(results, found))
+            else:
+                page.write(parts[piece] if place % 2 else piece)
     return path
+
+
+def _json(value: Any) -> str:
+    return json.dumps(_finite(value), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
 
 
 def _finite(value: Any) -> Any:
@@ -60,7 +61,7 @@ def _finite(value: Any) -> Any:
     return value
 
 
-def _dataset(results: Results, summary: Summary, picture_bytes: float, room: float) -> dict[str, Any]:
+def _dataset(results: Results, summary: Summary, room: float) -> dict[str, Any]:
     """Methods and metrics are referred to by their places, so that no name is a key."""
     methods, metrics = list(summary.labels), [column.metric for column in summary.columns]
     scores, frames = (table[table.dataset == summary.name] for table in (results.scores, results.frames))
@@ -68,9 +69,6 @@ def _dataset(results: Results, summary: Summary, picture_bytes: float, room: flo
     framed = [metric for metric in metrics if metric in set(frames.metric.unique())]
     plotted = framed[: max(1, int(room * len(framed)))]
     curves = dict(iter(frames[frames.metric.isin(plotted)].groupby(["scene", "metric"])))
-    jobs = {
-        (job["scene"], job["method"]): job for job in results.record["jobs"] if job["dataset"] == summary.name
-    }
 
     def scene(name: str, facts: dict[str, Any]) -> dict[str, Any]:
         tables = {
@@ -80,7 +78,6 @@ def _dataset(results: Results, summary: Summary, picture_bytes: float, room: flo
             for metric in plotted
             if (name, metric) in curves
         }
-        files = [results.preview(entry) for entry in (facts, *(jobs.get((name, m), {}) for m in methods))]
         return {
             "name": name,
             "size": [facts["width"], facts["height"], facts["length"]],
@@ -91,12 +88,8 @@ def _dataset(results: Results, summary: Summary, picture_bytes: float, room: flo
                 tables[c.metric].round(c.decimals + 1).T.to_numpy().tolist() if c.metric in tables else None
                 for c in summary.columns
             ],
-            "frames": _frames(files, len(summary.ranked), picture_bytes),
         }
 
-    with ThreadPoolExecutor() as pool:
-        facts = results.record["datasets"][summary.name]["scenes"]
-        scenes = list(pool.map(scene, facts, facts.values()))
     return {
         **{key: getattr(summary, key) for key in ("name", "title", "caption", "notes")},
         "methods": [
@@ -119,8 +112,23 @@ def _dataset(results: Results, summary: Summary, picture_bytes: float, room: flo
             }
             for column in summary.columns
         ],
-        "scenes": scenes,
+        "scenes": list(starmap(scene, results.record["datasets"][summary.name]["scenes"].items())),
     }
+
+
+def _pictures(results: Results, found: list[Summary]) -> Iterator[list[dict[str, Any]]]:
+    jobs = {(job["dataset"], job["scene"], job["method"]): job for job in results.record["jobs"]}
+    scenes = [
+        (
+            [facts, *(jobs.get((summary.name, name, method), {}) for method in summary.labels)],
+            len(summary.ranked),
+        )
+        for summary in found
+        for name, facts in results.record["datasets"][summary.name]["scenes"].items()
+    ]
+    budget = PICTURE_BYTES / len(scenes)
+    with ThreadPoolExecutor(2) as pool:
+        yield from pool.map(lambda s: _frames(list(map(results.preview, s[0])), s[1], budget), scenes)
 
 
 def _frames(files: list[Path | None], ranked: int, budget: float) -> list[dict[str, Any]]:

@@ -37,7 +37,8 @@ IN_LATEX = str.maketrans(
 )
 DOCUMENT = r"""\documentclass{article}
 \usepackage[a4paper,margin=18mm]{geometry}
-\usepackage{booktabs,graphicx}
+\usepackage{booktabs,caption,graphicx}
+\captionsetup{font=small,labelformat=empty,singlelinecheck=false}
 \begin{document}
 \sloppy
 %s
@@ -183,9 +184,8 @@ def latex(table: Table) -> str:
     ]
     header = " & ".join(heading.translate(IN_LATEX) for heading in table.columns)
     body = " \\\\\n".join(map(" & ".join, zip(*columns, strict=True)))
-    caption, notes = (
-        text.translate(IN_LATEX) for text in (f"{MARKS} {table.caption}", " ".join(table.notes))
-    )
+    caption = table.caption.replace(LEGEND, f"{LEGEND} {MARKS}")
+    caption, notes = (text.translate(IN_LATEX) for text in (caption, " ".join(table.notes)))
     return TABLE % (caption, "r" * (len(columns) - 1), header, body, notes)
 
 

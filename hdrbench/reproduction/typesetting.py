@@ -132,7 +132,7 @@ def _table(sheet: Sheet, part: str, datasets: list[str], provenance: str) -> Tab
 
 def draw(sheet: Sheet, folder: Path) -> list[str]:
     """Gives the names of the files."""
-    labels, names = {method: row for row, method in sheet.methods.items()}, []
+    labels, names = {m: row if row == m else f"{row} ({m})" for row, m in sheet.methods.items()}, []
     for place, (part, datasets) in enumerate([pair for pair in sheet.parts().items() if pair[1]], 1):
         assert sheet.results
         path = folder / f"figure-{sheet.name.lower().replace(' ', '-').removeprefix('figure-')}-{place}.pdf"
@@ -167,7 +167,7 @@ def conclusions(sheets: Sequence[Sheet]) -> Iterator[Table]:
     if rows:
         headings = "the paper's conclusion", "dataset", "metric", "lead", "p", "here"
         caption = (
-            "The lead is the mean advantage of the side that the paper favours. p is from a two-sided paired "
+            "The paper's conclusions. The lead is that of the side it favours. p is from a two-sided paired "
             f"t-test over scenes, with no correction; a verdict needs p < {ALPHA}."
         )
         yield Table(

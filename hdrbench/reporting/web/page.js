@@ -1,4 +1,6 @@
 const DATA = JSON.parse($("data").textContent);
+const stored = document.querySelectorAll("script.frames");
+DATA.datasets.flatMap((d) => d.scenes).forEach((scene, index) => scene.frames = JSON.parse(stored[index].textContent));
 const state = { frame: 0, sorted: null, descending: false };
 const dataset = () => DATA.datasets[$("dataset").selectedIndex];
 const metric = () => dataset().metrics[$("metric").selectedIndex];
@@ -50,7 +52,9 @@ function drawMeans() {
     add(row, "td", {}, method.label);
     for (const column of metrics) {
       const { mean = null, place, letters = "" } = column.standings[index] ?? {};
-      add(add(row, "td", { class: `place${place}` }, method.failed ? "failed" : shown(mean, column)), "sup", {}, letters);
+      const room = Math.max(...column.standings.map((standing) => standing?.letters.length ?? 0));
+      const cell = add(row, "td", { class: `place${place}` }, method.failed ? "failed" : shown(mean, column));
+      add(cell, "sup", { style: `width: ${room + 0.5}ch` }, letters);
     }
   });
 }
