@@ -33,7 +33,7 @@ def find_method(spec: str) -> Method:
         return Method(function, MethodCard.parse({"entry": plugins.anchored(spec, Path())}, spec))
     if spec.endswith(trained.SUFFIX):
         return _trained_method(Path(spec).expanduser().resolve())
-    if spec.endswith(".toml"):
+    if spec.lower().endswith(".toml"):
         return _of_card(Path(spec).expanduser())
     if "=" in spec:
         label, _, written = spec.partition("=")
