@@ -48,7 +48,7 @@ def test_the_examples_of_metrics_run(scenes, cli, capfd):
 
 def test_links_lead_somewhere():
     for page in (*DOCS.glob("*.md"), DOCS.parent / "README.md"):
-        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^)]*)\)", page.read_text("utf-8")):
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text("utf-8")):
             target = page.parent / name if name else page
             assert target.exists(), (page.name, name)
             if anchor:

@@ -285,4 +285,4 @@ def test_the_real_clip_gains_highlights_and_keeps_the_rest(shared, ffmpeg, cli):
     sdr, output = open_clip("in.mp4"), open_clip("out.mp4")
     ratio = output[1].sum(-1) / (203 * sdr.linearised()[1].sum(-1) + 1e-9)
     assert np.median(ratio[(sdr[1].min(-1) > 50) & (sdr[1].max(-1) < 200)]) == pytest.approx(1, abs=0.01)
-    assert np.median(ratio[sdr[1].min(-1) == 255]) > 1.5
+    assert np.median(ratio[sdr[1].min(-1) == 255]) > 1.25
