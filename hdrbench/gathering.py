@@ -66,7 +66,7 @@ def record(
             facts |= {key: rendered.get(key) for key in ("clipped", "seconds")}
             dataset["scenes"][scene.name] = facts | {
                 "input": trial.take.key,
-                "preview": trial.take.preview_key(trial.take.key),
+                "preview": trial.take.preview_key,
                 "notes": rendered.get("notes", []),
             }
         kept = bool(read_record(store.prediction(trial.key))) and not trial.outputs

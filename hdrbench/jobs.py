@@ -163,7 +163,7 @@ def score(wanted: Sequence[tuple[Trial, Sequence[Metric]]], worker: Worker) -> N
         None if reference is None else probes.shown(reference) if probes else Shown(reference, display.white)
     )
     paths: dict[str | None, Path] = {trial.key: store.preview(trial.preview_key) for trial, _ in wanted}
-    paths[None] = store.preview(take.preview_key(take.key))
+    paths[None] = store.preview(take.preview_key)
     white = probes.display_gain if probes else display.white
     previews = Previews(sdr, white, {label: path for label, path in paths.items() if not is_readable(path)})
     del probes

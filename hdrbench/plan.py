@@ -30,8 +30,9 @@ class Take:
     protocol: Protocol
     key: str
 
-    def preview_key(self, of: str) -> str:
-        return digest(of, self.protocol.display.model_dump(), PREVIEWS_VERSION)
+    @property
+    def preview_key(self) -> str:
+        return _preview_key(self.key, self.protocol)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,11 @@ class Trial:
 
     @property
     def preview_key(self) -> str:
-        return self.take.preview_key(self.key)
+        return _preview_key(self.key, self.take.protocol)
+
+
+def _preview_key(key: str, protocol: Protocol) -> str:
+    return digest(key, protocol.display.model_dump(), PREVIEWS_VERSION)
 
 
 def _content(files: Sequence[Path], store: Store) -> list[str]:

@@ -108,7 +108,7 @@ class Work:
         """The trials that lack a score or a preview, with the metrics that they lack."""
         store, wanted = self.store, []
         takes = {trial.take.key: trial.take for trial in self.trials}
-        shown = {key for key, take in takes.items() if is_readable(store.preview(take.preview_key(key)))}
+        shown = {key for key, take in takes.items() if is_readable(store.preview(take.preview_key))}
         shown = {key for key in shown if read_checked(store.facts(key))}
         for trial in self.trials:
             missing = [m for m in self.parts.metrics if not read_checked(store.score(trial.score_key(m)))]

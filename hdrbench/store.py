@@ -111,11 +111,15 @@ def claim_folder(folder: Path, marker: str) -> None:
     """For files that are made again each time. It must be new, empty or marked as ours."""
     if folder.exists() and not (folder.is_dir() and ((folder / marker).exists() or not entries(folder))):
         raise InputError(f"{folder}: exists, and holds other files. Choose another --out.")
+    _mark(folder / marker, folder)
+
+
+def _mark(marker: Path, out: Path) -> None:
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / marker).touch()
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
     except OSError as error:
-        raise InputError(f"{folder}: cannot be written ({error.strerror})") from error
+        raise InputError(f"{out}: cannot be written ({error.strerror})") from error
 
 
 def _is_ours(out: Path) -> bool:
@@ -138,11 +142,7 @@ class Store:
             raise InputError(
                 f"{out}: exists, and is not the folder of an hdrbench run. Choose another --out."
             )
-        try:
-            store.root.mkdir(parents=True, exist_ok=True)
-            (store.root / MARKER).touch()
-        except OSError as error:
-            raise InputError(f"{out}: cannot be written ({error.strerror})") from error
+        _mark(store.root / MARKER, out)
         return store
 
     @contextmanager

@@ -15,10 +15,11 @@ from scipy import ndimage
 import hdrbench
 from hdrbench import Clip, InputError, Job
 from hdrbench.methods import checkpoints, supervised
+from hdrbench.methods.autoencoders import EPSILON
 from hdrbench.methods.lookup import find_method
 from hdrbench.methods.multiview import multiview, patches, predict, training
 from hdrbench.methods.multiview.loss import intensity, loss
-from hdrbench.methods.multiview.network import EPSILON, Autoencoder, blend
+from hdrbench.methods.multiview.network import Autoencoder, blend
 from hdrbench.methods.multiview.recipe import Recipe
 from hdrbench.trained import description
 

@@ -10,7 +10,8 @@ from torch import Tensor
 from hdrbench.clip import Clip
 from hdrbench.colour import largest_channel, linearise, look_up
 from hdrbench.methods import Job
-from hdrbench.methods.multiview.network import THRESHOLD, Autoencoder, blend
+from hdrbench.methods.autoencoders import THRESHOLD
+from hdrbench.methods.multiview.network import Autoencoder, blend
 from hdrbench.methods.multiview.recipe import Recipe
 from hdrbench.methods.tiles import in_tiles
 from hdrbench.methods.weights import load

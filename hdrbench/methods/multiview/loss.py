@@ -2,7 +2,8 @@
 
 from torch import Tensor
 
-from hdrbench.methods.multiview.network import EPSILON, LARGEST_LOG, saturation
+from hdrbench.methods.autoencoders import EPSILON, saturation
+from hdrbench.methods.multiview.network import LARGEST_LOG
 from hdrbench.metrics.structure import ms_ssim
 
 # Plays the part of the largest code in MS-SSIM. With less, errors of several stops would saturate it.

@@ -7,17 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d, pad, pixel_shuffle, pixel_unshuffle
 
+from hdrbench.methods.autoencoders import DEVIATION, EPSILON, MEAN, saturation
 from hdrbench.methods.multiview.recipe import Recipe
 
-EPSILON = 1 / 255  # keeps the logarithm of black finite
-THRESHOLD = 0.95
-MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # what a published VGG16 expects
 LARGEST_LOG = math.log(1e6)
-
-
-def saturation(linear: Tensor) -> Tensor:
-    """The paper's equation 4, for each channel."""
-    return ((linear - THRESHOLD) / (1 - THRESHOLD)).clamp(0, 1)
 
 
 def _normalised(layer: nn.Module, width: int) -> nn.Module:

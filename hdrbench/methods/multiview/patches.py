@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate, pad
 from hdrbench.colour import decode, encode, quantise, sigmoid_response
 from hdrbench.encoding import DEFAULT_CURVE
 from hdrbench.io.picture import through_jpeg
-from hdrbench.methods.multiview.network import saturation
+from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.multiview.recipe import Recipe
 from hdrbench.methods.supervised import mixed
 from hdrbench.metrics.gaussian import blur, padded_strips

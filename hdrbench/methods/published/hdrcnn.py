@@ -9,13 +9,12 @@ from torch.nn.functional import max_pool2d
 
 from hdrbench.clip import Clip
 from hdrbench.methods import Job
+from hdrbench.methods.autoencoders import EPSILON, VGG16, saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, from_tensorlayer, opened
-from hdrbench.methods.published.layers import Conv, Doubling, as_affine, frame_by_frame, saturation
+from hdrbench.methods.published.layers import Conv, Doubling, as_affine, frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
-VGG16 = (64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512)
 MEAN_BGR = 103.939, 116.779, 123.68
-EPSILON = 1 / 255
 STRIDE, REACH, TILE = 32, 224, 2048
 
 

@@ -12,6 +12,7 @@ from hdrbench.clip import Clip
 from hdrbench.colour import pq_to_light, to_rec709
 from hdrbench.encoding import GAMUTS
 from hdrbench.methods import Job
+from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
 from hdrbench.methods.published.layers import (
     Conv,
@@ -20,7 +21,6 @@ from hdrbench.methods.published.layers import (
     conv,
     frame_by_frame,
     padded,
-    saturation,
 )
 from hdrbench.methods.tiles import in_tiles
 from hdrbench.tensors import TINY, in_strips

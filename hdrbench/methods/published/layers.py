@@ -11,7 +11,6 @@ from hdrbench.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint
 from hdrbench.tensors import as_tensor
 
-THRESHOLD = 0.95
 NORM_EPSILON = 1e-5
 
 
@@ -88,10 +87,6 @@ class OwnNorm(nn.Module):
         features -= features.mean((0, 2, 3), keepdim=True)
         variance = torch.cat([row.square().mean((2, 3)) for row in features.split(1)]).mean(0)[:, None, None]
         return features.mul_(self.gamma * (variance + self.epsilon).rsqrt()).add_(self.beta)
-
-
-def saturation(signal: Tensor) -> Tensor:
-    return ((signal - THRESHOLD) / (1 - THRESHOLD)).clamp_(0, 1)
 
 
 def padded(image: Tensor, multiple: int, least: int = 0) -> Tensor:

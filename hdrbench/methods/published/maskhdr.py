@@ -8,10 +8,10 @@ from torch.nn.functional import leaky_relu_
 
 from hdrbench.clip import Clip
 from hdrbench.methods import Job
+from hdrbench.methods.autoencoders import DEVIATION, MEAN, saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, from_torch, opened
-from hdrbench.methods.published.layers import Conv, Doubling, conv, frame_by_frame, saturation
+from hdrbench.methods.published.layers import Conv, Doubling, conv, frame_by_frame
 
-MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 WIDTHS, SIZES = (3, 64, 128, 256, 512, 512, 512, 512), (7, 5, 5, 3, 3, 3, 3)
 STRIDE = 128
 
