@@ -4,9 +4,10 @@ import math
 from collections.abc import Mapping
 from pathlib import Path
 
+import cv2
 import numpy as np
+import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool2d
 
 from hdrbench.camera import clipped
 from hdrbench.clip import Clip
@@ -28,7 +29,8 @@ class Previews:
         """`paths` has a file for each output, and under None one for the input and the reference."""
         self.sdr, self.white, self.paths = sdr, white, paths
         self.indices = np.unique(np.linspace(0, len(sdr) - 1, FRAMES).round().astype(int))
-        self.factor = math.ceil(max(sdr.height, sdr.width) / SIDE)
+        factor = math.ceil(max(sdr.height, sdr.width) / SIDE)
+        self.size = math.ceil(sdr.width / factor), math.ceil(sdr.height / factor)
         self.step = max(1, min(sdr.height, sdr.width) // COUNTED_SIDE)
         self.arrays: dict[str | None, dict[str, np.ndarray]] = {label: {} for label in paths}
 
@@ -67,11 +69,11 @@ class Previews:
         arrays[f"{kind}-counts"] = arrays.get(f"{kind}-counts", 0) + counts.astype(np.int64)
 
     def _reduced(self, pixels: Tensor) -> Tensor:
-        return avg_pool2d(pixels.permute(2, 0, 1)[None], self.factor, ceil_mode=True)[0].permute(1, 2, 0)
+        return torch.from_numpy(cv2.resize(pixels.cpu().numpy(), self.size, interpolation=cv2.INTER_AREA))
 
     def _light(self, frame: Tensor, gain: float) -> np.ndarray:
         light = (self._reduced(frame) * (gain / KNEE)).clamp_(0, TOP / KNEE)
-        return quantise(light.log1p_() / math.log1p(TOP / KNEE)).cpu().numpy()
+        return quantise(light.log1p_() / math.log1p(TOP / KNEE)).numpy()
 
     def _grey(self, plane: Tensor) -> np.ndarray:
-        return as_jpeg(quantise(self._reduced(plane[..., None])[..., 0].clamp(max=1)).cpu().numpy())
+        return as_jpeg(quantise(self._reduced(plane).clamp(max=1)).numpy())

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from hdrbench.metrics.meter import Footage, ratio
 from hdrbench.metrics.picture import Picture
 
 SMOOTHING_SECONDS = 0.15
+BATCH = 4  # frames whose clipped pixels are gathered at once: that takes longer than filtering them
 
 
 def _rgb(picture: Picture) -> Tensor:
@@ -56,23 +57,46 @@ class Roughness(ABC):
         return float(index == centre) - float(self.taps[window == index].sum())
 
 
+class Batch(NamedTuple):
+    """A few frames in a row, at the pixels that clip in any of them."""
+
+    pixels: Tensor
+    clips: Tensor  # frames × pixels
+    first: Tensor  # the first values that were taken
+    residuals: Tensor  # frames × samples
+
+
 class ClippedRoughness(Roughness):
     """Only the clipped pixels are kept of the frames within the filter's reach."""
 
     def __init__(self, footage: Footage, samples: Callable[[Picture], Tensor]) -> None:
         super().__init__(footage, samples)
-        self.pending: dict[int, tuple[Tensor, Tensor, Tensor]] = {}  # frame: pixels, first values, residual
+        self.pending: dict[int, Batch] = {}
 
     def _take(self, index: int, samples: Tensor) -> None:
-        for centre in self._within_reach(index):
-            if centre not in self.pending:
-                pixels = self.pixels("clipped", centre)
-                first = samples.index_select(0, pixels)
-                self.pending[centre] = pixels, first, torch.zeros_like(first)
-            pixels, first, residual = self.pending[centre]
-            residual.add_(samples.index_select(0, pixels).sub_(first), alpha=self._weight(index, centre))
-            if index == self._within_reach(centre)[-1]:
-                self.energy += float(self.pending.pop(centre)[2].square().sum())
+        reach = self._within_reach(index)
+        for start in range(reach.start - reach.start % BATCH, reach.stop, BATCH):
+            centres = range(start, min(start + BATCH, self.length))
+            if start not in self.pending:
+                self.pending[start] = self._batch(centres, samples)
+            pixels, clips, first, residuals = self.pending[start]
+            weights = samples.new_tensor([self._weight(index, centre) for centre in centres])
+            residuals.addr_(weights, samples.index_select(0, pixels).sub_(first).flatten())
+            if index == self._within_reach(centres[-1])[-1]:
+                squares = residuals.square_().view(*clips.shape, samples[0].numel())
+                self.energy += float(squares.mul_(clips[..., None]).sum())
+                del self.pending[start]
+
+    def _batch(self, centres: range, samples: Tensor) -> Batch:
+        clips = samples.new_zeros(len(centres), len(samples), dtype=torch.uint8)
+        for row, centre in zip(clips, centres, strict=True):
+            row.index_fill_(0, self.pixels("clipped", centre).long(), 1)
+        pixels = clips.amax(0).nonzero()[:, 0]
+        first = samples.index_select(0, pixels)
+        residuals = first.new_zeros(len(centres), first.numel())
+        return Batch(
+            pixels.int(), torch.stack([row.index_select(0, pixels) for row in clips]), first, residuals
+        )
 
 
 class WholeRoughness(Roughness):
