@@ -11,6 +11,7 @@ from typing import Any
 
 from hdrbench.errors import InputError, JobsFailed, unknown
 from hdrbench.metrics.lookup import require_extra
+from hdrbench.stopping import collect_rarely
 
 Task = Callable[[], Any]
 Engine = Callable[[Sequence[Task]], list[Any]]
@@ -56,6 +57,7 @@ def _joblib(tasks: Sequence[Task], workers: int) -> list[Any]:
 
 def _follow(parent: int) -> None:
     """End this worker when the run does, even if that is killed."""
+    collect_rarely()
 
     def watch() -> None:
         while os.getppid() == parent:

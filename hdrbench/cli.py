@@ -14,7 +14,7 @@ import hdrbench
 from hdrbench import options as o
 from hdrbench.errors import InputError, JobsFailed, unknown
 from hdrbench.methods import DEFAULT_METHOD
-from hdrbench.stopping import stop_promptly
+from hdrbench.stopping import collect_rarely, stop_promptly
 
 app = typer.Typer(
     help="Benchmark inverse tone mapping: from 8-bit video and stills to HDR.",
@@ -300,6 +300,7 @@ def _print_rows(rows: list[Any], indent: str = "") -> None:
 
 def main() -> None:
     stop_promptly()
+    collect_rarely()
     dispatch()
 
 

@@ -6,12 +6,13 @@ from datetime import timedelta
 
 from hdrbench.datasets import Scene
 from hdrbench.datasets.opening import open_scene
-from hdrbench.metrics import Metric
+from hdrbench.metrics import METRICS, Metric
 from hdrbench.plan import Take, Trial
 from hdrbench.store import Store, read_record
 
 RENDERING, SCORING = 0.06, 0.02  # seconds a megapixel; the second for each metric, except these
 SLOW_METRICS = {"hdrvdp2": 0.25, "hdrvdp3": 0.15, "hdrvdp3_q": 0.15, "cvvdp_jod": 1.0}
+WORKER_START = 1.5  # seconds
 CHANGED_BYTES, ALL_BYTES = 1.0, 12.4  # a pixel, of a method that mends only highlights and of any other
 
 
@@ -20,6 +21,12 @@ class Estimate:
     seconds: float = 0
     needed: float = 0  # bytes, without which the run cannot finish
     predictions: float = 0  # bytes
+    certain: bool = True  # of a plugin, nothing is known
+
+    @property
+    def brief(self) -> bool:
+        """Whether it would be over before workers had started."""
+        return self.certain and self.seconds < WORKER_START
 
     def __str__(self) -> str:
         time, size = timedelta(seconds=round(self.seconds)), (self.needed + self.predictions) / 1e9
@@ -48,6 +55,7 @@ def estimate(wanted: Sequence[tuple[Trial, Sequence[Metric]]], store: Store) -> 
             total.needed += pixels[key] * (3 if take.scene.files else 15)
     for trial, metrics in wanted:
         card, count = trial.method.card, pixels[trial.take.key]
+        total.certain &= trial.method.built_in and all(metric.name in METRICS for metric in metrics)
         total.seconds += (
             sum(SLOW_METRICS.get(m.name.removesuffix("_crf"), SCORING) for m in metrics) * count / 1e6
         )

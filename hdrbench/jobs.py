@@ -1,5 +1,6 @@
 """The kinds of job. Each reads files and the store, and writes to the store."""
 
+import gc
 import shutil
 import time
 from collections.abc import Sequence
@@ -111,6 +112,7 @@ def fit(task: Fit, worker: Worker) -> None:
 
 def predict(trial: Trial, worker: Worker) -> None:
     """Run a method on a stored input, and store its output."""
+    gc.collect()  # the last method may have left its frames in a cycle
     store, reporter = worker.store, worker.reporter
     sdr = open_arrays(store.input(trial.take.key), "sdr")
     prepared = 0.0

@@ -142,9 +142,10 @@ class Work:
             raise InputError(
                 f"{out}: its disk cannot hold the {cost.needed / 1e9:.2f} GB of inputs. {SMALLER}."
             )
+        jobs = request.jobs or (1 if cost.brief and request.backend == "joblib" else None)
         try:
             with open_pool(
-                self.store, request.device, request.jobs, request.backend, self.parts.backend_options
+                self.store, request.device, jobs, request.backend, self.parts.backend_options
             ) as pool:
                 return execute(wanted, pool, request.keep_predictions)
         except OSError as error:

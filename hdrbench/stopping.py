@@ -1,5 +1,7 @@
-"""Ctrl-C and SIGTERM for the command line: a clean stop if that is quick, and else a forced one."""
+"""How our own processes end: quickly, and on Ctrl-C or SIGTERM by force if need be."""
 
+import atexit
+import gc
 import os
 import signal
 import socket
@@ -9,6 +11,12 @@ import time
 from contextlib import suppress
 
 GRACE_SECONDS = 1.2
+
+
+def collect_rarely() -> None:
+    """Searching torch's objects for garbage, on import and on exit, is a third of a short command."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def stop_promptly() -> None:

@@ -46,11 +46,15 @@ class Method:
         return self.card.entry or ADAPTER
 
     @property
+    def built_in(self) -> bool:
+        return self.folder == (BUILT_IN / MethodCard.folder).resolve()
+
+    @property
     def shadowed(self) -> Path | None:
         """The user's own card of the same name, if this is a built-in one that differs."""
         own, used = (folder / f"{self.name}.toml" for folder in (Path(MethodCard.folder), self.folder))
-        built_in = self.folder == (BUILT_IN / MethodCard.folder).resolve() and used.is_file()
-        return own if built_in and own.is_file() and own.read_bytes() != used.read_bytes() else None
+        both = self.built_in and used.is_file() and own.is_file()
+        return own if both and own.read_bytes() != used.read_bytes() else None
 
     def _stated(self, key: str) -> Any:
         """A key of its card that --set can change."""

@@ -1,5 +1,6 @@
 """Training on HDR pictures, which is seeded and can be stopped and taken up again."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -19,6 +20,7 @@ from hdrbench.tensors import as_tensor
 
 PICTURES_HELD, STEPS_A_ROUND = 32, 100  # a large dataset is read a few pictures at a time
 VALIDATION_BATCHES, REPORTS = 24, 12
+TIMED_SECONDS = 5  # of training, from which its length is estimated
 MAX_GRADIENT = 1.0
 NARROWEST = 16
 
@@ -78,7 +80,7 @@ def fit(
     progress = checkpoints.Progress(job, network, optimisers, schedule.steps)
     batches, unseen = (Batches(scenes, draw, [job.seed, part]) for part, scenes in enumerate(sources))
     held_out = list(map(unseen, range(VALIDATION_BATCHES)))
-    recent, started = [], time.perf_counter()
+    recent, started = [], math.inf
     for step in range(progress.first, schedule.steps):
         network.zero_grad()
         value = loss_of(batches(step))
@@ -92,8 +94,11 @@ def fit(
             )
             optimiser.step()
         recent.append(value.item())
-        if step == progress.first + 2:
-            progress.announce((time.perf_counter() - started) / 3)
+        if step == progress.first:  # it also read the pictures
+            started = time.perf_counter()
+        elif (elapsed := time.perf_counter() - started) > TIMED_SECONDS:
+            progress.announce(elapsed / (step - progress.first))
+            started = math.inf
         if (step + 1) * REPORTS // schedule.steps > step * REPORTS // schedule.steps:
             network.eval()
             with torch.no_grad():

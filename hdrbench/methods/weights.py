@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import nn
+from safetensors.torch import load_file
+from safetensors.torch import save as serialise
+from torch import Tensor, nn
 
 from hdrbench.errors import reading
 from hdrbench.methods import Job
@@ -27,10 +28,16 @@ def seeded(build: Callable[[], Network], job: Job) -> Network:
         return build()
 
 
+def start(weight: Tensor, initialise: Callable[[Tensor], Any]) -> None:
+    """Give it its first values, unless it is about to be loaded: that would cost a second of imports."""
+    if not weight.is_meta:
+        initialise(weight.detach())
+
+
 def save(network: nn.Module, path: Path, about: dict[str, Any]) -> None:
     tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
     with replacing(path) as partial:
-        save_file(tensors, partial, {KEY: json.dumps(about)})
+        partial.write_bytes(serialise(tensors, {KEY: json.dumps(about)}))  # save_file hides it from others
 
 
 def load(build: Callable[[], Network], path: Path) -> Network:

@@ -1,6 +1,7 @@
 """HDRCNN's autoencoder at any width: an SDR encoder, a decoder of log light, and skips between them."""
 
 import math
+from functools import partial
 from itertools import pairwise
 
 import torch
@@ -9,6 +10,7 @@ from torch.nn.functional import max_pool2d, pad, pixel_shuffle, pixel_unshuffle
 
 from hdrbench.methods.autoencoders import DEVIATION, EPSILON, MEAN, saturation
 from hdrbench.methods.multiview.recipe import Recipe
+from hdrbench.methods.weights import start
 
 LARGEST_LOG = math.log(1e6)
 
@@ -21,8 +23,10 @@ def _up(inputs: int, outputs: int) -> nn.Module:
     """It starts as bilinear interpolation, plus a little noise."""
     layer = nn.ConvTranspose2d(inputs, outputs, 4, 2, 1)
     taps = torch.tensor([0.25, 0.75, 0.75, 0.25])
-    with torch.no_grad():
-        layer.weight.copy_(torch.randn(inputs, outputs, 1, 1) / math.sqrt(inputs) * taps.outer(taps))
+    start(
+        layer.weight,
+        lambda w: w.copy_(torch.randn(inputs, outputs, 1, 1) / math.sqrt(inputs) * taps.outer(taps)),
+    )
     return _normalised(layer, outputs)
 
 
@@ -31,9 +35,8 @@ class Fuse(nn.Conv2d):
 
     def __init__(self, width: int) -> None:
         super().__init__(2 * width, width, 1)
-        with torch.no_grad():
-            self.weight.copy_(torch.eye(width).repeat(1, 2)[..., None, None])
-            self.bias.zero_()  # type: ignore[union-attr]
+        start(self.weight, lambda w: w.copy_(torch.eye(width).repeat(1, 2)[..., None, None]))
+        nn.init.zeros_(self.bias)  # type: ignore[arg-type]
 
     def join(self, features: Tensor, skipped: Tensor) -> Tensor:
         return self(torch.cat([features, (skipped.square() + EPSILON).log()], 1))
@@ -49,7 +52,7 @@ class Autoencoder(nn.Module):
             for before, level in zip([samples * (1 + self.sees_mask), *widths], recipe.encoder, strict=False)
         )
         for layer in self.convolutions:
-            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+            start(layer.weight, partial(nn.init.kaiming_normal_, nonlinearity="relu"))
         self.bottom = _normalised(nn.Conv2d(widths[-1], widths[-1], 3, padding=1), widths[-1])
         self.ups = nn.ModuleList(_up(*pair) for pair in pairwise([widths[-1], *widths[::-1]]))
         self.fuses = nn.ModuleList(map(Fuse, widths[::-1]))
