@@ -10,9 +10,8 @@ from typing import Any
 import pandas as pd
 
 from hdrbench import __version__
-from hdrbench.methods.method import Method
 from hdrbench.metrics import Metric
-from hdrbench.plan import Trial, fingerprint
+from hdrbench.plan import Trial
 from hdrbench.request import Parts, Request
 from hdrbench.results import NAMES
 from hdrbench.store import Store, read_checked, read_record
@@ -52,7 +51,7 @@ def record(
     about: dict[str, Any] = {
         d.name: {"root": d.root and str(d.root), "notes": d.notes, "scenes": {}} for d in parts.datasets
     }
-    jobs = []
+    jobs, of_method = [], {trial.method.label: trial for trial in trials}
     for trial in trials:
         scene, protocol = trial.take.scene, trial.take.protocol
         dataset = about[scene.dataset]
@@ -81,19 +80,21 @@ def record(
         "versions": {"hdrbench": __version__, "python": platform.python_version()}
         | {package: version(package) for package in PACKAGES},
         "platform": platform.platform(),
-        "methods": {method.label: _describe(method, store) for method in parts.methods},
+        "methods": {label: _describe(trial, store) for label, trial in of_method.items()},
         "metrics": {metric.name: asdict(metric) for metric in parts.metrics},
         "datasets": about,
         "jobs": jobs,
     }
 
 
-def _describe(method: Method, store: Store) -> dict[str, Any]:
+def _describe(trial: Trial, store: Store) -> dict[str, Any]:
+    """Its method."""
+    method = trial.method
     hashes = {path.name: found for path, found in store.hashes(method.weights).items()}
     own = {
         "parameters": method.parameters,
         "outputs": method.outputs and str(method.outputs),
         "weights_sha256": hashes,
+        "fingerprint": trial.fingerprint,
     }
-    own |= {"fingerprint": fingerprint(method, store)}
     return method.card.model_dump(mode="json") | own

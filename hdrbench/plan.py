@@ -51,6 +51,7 @@ class Trial:
 
     take: Take
     method: Method
+    fingerprint: str  # the method's
     seed: int
     key: str
     outputs: tuple[Path, ...] = ()  # its files, if it was made elsewhere
@@ -138,5 +139,5 @@ def plan(
             for method, recipe, fit in zip(methods, recipes, fits, strict=True):
                 outputs = elsewhere[method.name][take.scene.name] if method.outputs else ()
                 key = digest(take.key, recipe, seed, [hashes[path] for path in outputs], fit and fit.key)
-                trials.append(Trial(take, method, seed, key, outputs, fit))
+                trials.append(Trial(take, method, recipe, seed, key, outputs, fit))
     return trials

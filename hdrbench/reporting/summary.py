@@ -4,7 +4,7 @@ import json
 import math
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from string import ascii_letters
 from typing import Any
@@ -177,18 +177,24 @@ def _provenance(runs: Sequence[dict[str, Any]]) -> str:
     return "; ".join(dict.fromkeys(made))
 
 
+def command_line(
+    words: Sequence[str], options: Sequence[tuple[str, Any]], overrides: Mapping[str, Any]
+) -> str:
+    """What to type for it. Options without a value are left out."""
+    options = [*options, *(("set", f"{key}={json.dumps(value)}") for key, value in overrides.items())]
+    return shlex.join(
+        ["hdrbench", *words, *(w for key, value in options if value for w in (f"--{key}", str(value)))]
+    )
+
+
 def _command(run: dict[str, Any]) -> str:
     if "command" in run:
         return run["command"]
-    settings, words = run["settings"], ["hdrbench", "run"]
-    for key, option in REPEATED.items():
-        words += [word for value in settings[key] for word in (f"--{option}", value)]
-    for key in SINGLE:
-        if value := settings.get(key):
-            words += [f"--{key}", "x".join(map(str, value)) if key == "grid" else str(value)]
-    for key, value in settings["overrides"].items():
-        words += ["--set", f"{key}={json.dumps(value)}"]
-    return shlex.join(words)
+    settings = run["settings"] | {"grid": "x".join(map(str, run["settings"].get("grid") or ()))}
+    options = [(option, value) for key, option in REPEATED.items() for value in settings[key]]
+    return command_line(
+        ["run"], options + [(key, settings.get(key)) for key in SINGLE], settings["overrides"]
+    )
 
 
 def _seconds(results: Results, name: str) -> dict[str, float]:

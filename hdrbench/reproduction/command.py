@@ -1,7 +1,5 @@
 """Running a paper's tables, which share one store."""
 
-import json
-import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
@@ -16,7 +14,7 @@ from hdrbench.progress import say
 from hdrbench.reporting import text
 from hdrbench.reporting.merging import merge
 from hdrbench.reporting.page import write_page
-from hdrbench.reporting.summary import describe_failure
+from hdrbench.reporting.summary import command_line, describe_failure
 from hdrbench.reproduction import typesetting
 from hdrbench.reproduction.paper import Paper, find_paper
 from hdrbench.reproduction.planning import describe, schedule
@@ -73,12 +71,8 @@ def _command(
     paper: str, numbers: Sequence[str], datasets: Sequence[str], practical: bool, request: Request
 ) -> str:
     options = [("table", n) for n in numbers] + [("dataset", spec) for spec in datasets]
-    options += [
-        (key, str(value)) for key in ("protocol", "frames", "seed") if (value := getattr(request, key))
-    ]
-    options += [("set", f"{key}={json.dumps(value)}") for key, value in request.overrides.items()]
-    words = [word for key, value in options for word in (f"--{key}", value)]
-    return shlex.join(["hdrbench", "reproduce", paper, *["--practical"] * practical, *words])
+    options += [(key, getattr(request, key)) for key in ("protocol", "frames", "seed")]
+    return command_line(["reproduce", paper, *["--practical"] * practical], options, request.overrides)
 
 
 def _stamped(results: Results, command: str) -> Results:
