@@ -25,7 +25,7 @@ def check(backend: str, options: Mapping[str, Any]) -> None:
     if backend not in EXTRAS:
         raise unknown("backend", backend, EXTRAS)
     if EXTRAS[backend]:
-        require_extra(backend, f"--backend {backend}", EXTRAS[backend])
+        require_extra(EXTRAS[backend], f"--backend {backend}")
     for key in options:
         if key.partition(".")[0] != backend or (backend == "dask" and key != "dask.scheduler"):
             raise InputError(f"cannot set '{key}' with --backend {backend}")

@@ -76,7 +76,7 @@ def run(
     backend: o.Backend = "joblib",
     keep_predictions: o.KeepPredictions = True,
 ) -> None:
-    """Render SDR inputs, run methods, score them and print the table."""
+    """Render SDR inputs, run methods, and score them."""
     values = o.given(locals())
     from hdrbench.reporting.text import tables
     from hdrbench.request import Request
@@ -181,7 +181,7 @@ def render(
     view: o.View = None,
     overwrite: o.Overwrite = False,
 ) -> None:
-    """Write the exact SDR inputs of a clip or dataset, for methods that run elsewhere."""
+    """Write the exact SDR inputs of a clip or dataset."""
     hdrbench.render(**o.given(locals()))
 
 
@@ -207,7 +207,7 @@ def report(
         Path | None, Option(metavar="DIR", help="Default: report, within a lone run's folder.")
     ] = None,
 ) -> None:
-    """Write tables, statistics, figures and report.html from stored results."""
+    """Write a run's tables, statistics, figures and page."""
     hdrbench.report(runs, out=out)
 
 
@@ -232,7 +232,7 @@ def reproduce(
     backend: o.Backend = "joblib",
     keep_predictions: o.KeepPredictions = True,
 ) -> None:
-    """Run and typeset a paper's tables, beside its published numbers."""
+    """Run a paper's tables, beside its published numbers."""
     hdrbench.reproduce(**o.given(locals()), show=print)
 
 
@@ -242,7 +242,7 @@ def check(
     baseline: Annotated[Path, Option(metavar="FILE", help="The scores that it should have.")],
     update: Annotated[bool, Option("--update", help="Write the baseline from this run.")] = False,
 ) -> None:
-    """Compare a run with a baseline, and exit with 1 if any score has drifted."""
+    """Compare a run with a baseline. It exits with 1 if any score has drifted."""
     verdict = hdrbench.check(run, baseline, update=update)
     print(verdict.markdown(), end="")
     raise typer.Exit(0 if verdict.passed else 1)
@@ -271,7 +271,7 @@ def check_method(
     overrides: o.Overrides = None,
     device: o.Device = "auto",
 ) -> None:
-    """Check a method's size, finiteness, channel order, exposure and determinism, and time it."""
+    """Try and time a method. It checks size, finiteness, channel order, exposure and determinism."""
     rows = hdrbench.check_method(**o.given(locals()))
     _print_rows([(check, "ok" if passed else "FAILED", detail) for check, passed, detail in rows.to_numpy()])
     raise typer.Exit(0 if rows.passed.all() else 1)

@@ -8,9 +8,13 @@ from hdrbench.errors import InputError
 from hdrbench.progress import bar
 
 
+def absent(downloads: Sequence[Download], root: Path) -> list[Download]:
+    return [download for download in downloads if not (root / download.file).exists()]
+
+
 def fetch(downloads: Sequence[Download], root: Path) -> None:
     """Download those that `root` lacks. A file gets its name only once its hash is right."""
-    missing = [download for download in downloads if not (root / download.file).exists()]
+    missing = absent(downloads, root)
     if not missing:
         return
     import pooch

@@ -82,7 +82,8 @@ def expand(
         raise InputError(f"{movie}: has its own timing; --fps is for a folder of frames")
     suffix = _output_suffix(out, clip, stated)
     destination = Destination.claim(out, not suffix, [source] if source else [], overwrite).path
-    for note in (f"its curve is taken as {clip.curve}", *clip.notes):
+    told = any(note.endswith(f"read as {clip.curve}") for note in clip.notes)
+    for note in clip.notes if told else (f"its curve is taken as {clip.curve}", *clip.notes):
         say(f"{clip.name}: {note}.")
 
     # Named by all that the checkpoints depend on, so that the same command resumes and no other does.

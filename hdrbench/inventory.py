@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hdrbench.cards import DatasetCard, MethodCard
 from hdrbench.datasets.layouts import find_scenes
 from hdrbench.datasets.listing import default_root
+from hdrbench.download import absent
 from hdrbench.errors import InputError
 from hdrbench.methods.lookup import find_method, named_methods, readiness
 from hdrbench.metrics import CRF, METRICS, cvvdp_jod
@@ -45,11 +46,7 @@ def datasets() -> list[Row]:
 def _state(name: str, card: DatasetCard) -> str:
     root = default_root(name, card)
     if card.downloads:
-        return (
-            "ready"
-            if all((root / download.file).exists() for download in card.downloads)
-            else "will download"
-        )
+        return "will download" if absent(card.downloads, root) else "ready"
     try:
         held = len(find_scenes(card, root, []))
     except InputError:
@@ -60,7 +57,7 @@ def _state(name: str, card: DatasetCard) -> str:
 
 def metrics() -> list[Row]:
     def needs(extra: str) -> str:
-        return "" if installed_version(extra) else f' (needs pip install ".[{extra}]")'
+        return "" if installed_version(extra) else f" (needs pip install {extra})"
 
     rows = [
         (

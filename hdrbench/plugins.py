@@ -7,11 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import redirect_stdout, suppress
 from importlib import invalidate_caches
 from importlib.util import cache_from_source
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from hdrbench.errors import InputError
+from hdrbench.errors import InputError, unknown
 from hdrbench.sources import source_files
 
 PLAIN_TYPES: dict[Any, tuple[type, ...]] = {float: (float, int), int: (int,), bool: (bool,), str: (str,)}
@@ -41,13 +42,15 @@ def load_function(entry: str) -> Callable[..., Any]:
         _forget_stale(module)
     try:
         with redirect_stdout(sys.stderr):  # standard output is for results
-            return (
-                getattr(_import_file(Path(module)), name)
-                if module.endswith(".py")
-                else pkgutil.resolve_name(entry)
-            )
+            owner = _import_file(Path(module)) if module.endswith(".py") else pkgutil.resolve_name(module)
     except Exception as error:
         raise InputError(f"{module}: cannot load '{name}': {error!r}") from error
+    try:
+        return attrgetter(name)(owner)
+    except AttributeError:
+        functions = inspect.getmembers(owner, inspect.isfunction)
+        own = [key for key, function in functions if inspect.unwrap(function).__module__ == owner.__name__]
+        raise InputError(f"{module}: {unknown('function', name, own)}") from None
 
 
 def _forget_stale(module: str) -> None:

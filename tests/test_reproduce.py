@@ -52,6 +52,15 @@ def test_every_row_of_the_papers_is_a_method_with_valid_parameters():
                 assert callable(found.load()) and callable(found.load_fitter())
 
 
+@pytest.mark.parametrize("own_data", [False, True])
+def test_a_plan_downloads_nothing(cli, scenes, monkeypatch, own_data):
+    monkeypatch.setattr("pooch.retrieve", lambda url, *_: pytest.fail(f"it asked for {url}"))
+    plan = cli("reproduce", "banterle2024", "--practical", "--plan", *["--dataset", scenes] * own_data)
+    assert plan.status == 0
+    assert "31 files of polyhaven-train will be downloaded" in plan.out
+    assert ("zeroshot-small: " in plan.out) == own_data
+
+
 def test_without_the_data_it_says_what_is_missing_and_shows_what_was_published(cli):
     plan = cli("reproduce", "banterle2024", "--plan")
     assert "hdm-stuttgart.de" in plan.out

@@ -84,7 +84,7 @@ def test_maps_show_where_a_difference_is_visible(pair, cli):
         (["--metric", "pu21_psnr_crf_crf"], "unknown metric"),
         (["--metric", "plugin.py:gap", "--set", "gap.powr=2"], "powr"),
         (["--metric", "plugin.py:gap", "--set", "gap.power=high"], "not of type float"),
-        (["--metric", "plugin.py:absent"], "absent"),
+        (["--metric", "plugin.py:absent"], "unknown function 'absent'. Known: "),
         (["--metric", "psnr.toml"], "rename"),
         (["--set", "gap.power=2"], "gap.power"),
     ],
@@ -116,7 +116,7 @@ def test_a_missing_extra_gives_the_command_before_any_work(scenes, cli, monkeypa
     monkeypatch.setattr(lookup, "installed_version", lambda _: None)
     outcome = cli("run", "--dataset", scenes, "--metric", name)
     assert outcome.status == 2
-    assert f'pip install ".[{extra}]"' in outcome.err
+    assert f"pip install {extra}" in outcome.err
     assert not Path("runs").exists()
 
 

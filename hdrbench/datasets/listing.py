@@ -58,7 +58,7 @@ def list_dataset(
     if card.assumptions:
         notes.append(" ".join(card.assumptions.split()))
     if limit:
-        notes.append(f"Only the first {frames} frames of each clip.")
+        notes.append(f"Only the first {f'{frames} frames' if frames != 1 else 'frame'} of each clip.")
     return Dataset(name, card, None if card.layout == "rendered" else root, tuple(scenes), tuple(notes))
 
 

@@ -28,18 +28,18 @@ def metric(**facts: Any) -> Callable[[F], F]:
     return describe
 
 
-def installed_version(extra: str) -> str | None:
+def installed_version(package: str) -> str | None:
     try:
-        return version(extra)
+        return version(package)
     except PackageNotFoundError:
         return None
 
 
-def require_extra(extra: str, name: str, package: str = "") -> str:
+def require_extra(package: str, name: str) -> str:
     """Gives the package's version."""
-    if found := installed_version(package or extra):
+    if found := installed_version(package):
         return found
-    raise InputError(f'{name} needs the extra {extra}. In a clone of hdrbench, run: pip install ".[{extra}]"')
+    raise InputError(f"{name} needs a package that is not installed. Run: pip install {package}")
 
 
 def find_metrics(specs: Iterable[str], overrides: Mapping[str, Any]) -> tuple[list[Metric], dict[str, Any]]:

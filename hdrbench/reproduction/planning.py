@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from hdrbench.cards import DatasetCard
+from hdrbench.datasets.listing import default_root
 from hdrbench.datasets.lookup import find_dataset
+from hdrbench.download import absent
 from hdrbench.errors import InputError, unknown
 from hdrbench.estimates import estimate
 from hdrbench.methods.lookup import find_methods
@@ -38,7 +40,7 @@ def schedule(
     chosen = {number: table for number, table in card.tables.items() if number in numbers or not numbers}
     made, roles = Schedule(), _roles(card, datasets, practical, base.protocol)
     found = {
-        spec: _dataset(spec, base, made.missing)
+        spec: _dataset(spec, fetch, made.missing)
         for role in {t.data for t in chosen.values()}
         for spec in roles[role]
     }
@@ -75,10 +77,13 @@ def schedule(
 
 
 def _is_ready(method: Method, fetch: bool, missing: dict[str, str]) -> bool:
+    fitting = method.card.fitting
     try:
         if fetch:
             method.fetch()
         method.data_files()
+        if fitting and fitting.dataset and not _dataset(fitting.dataset, fetch, missing):
+            raise InputError(f"{method.label} first learns from {fitting.dataset}.")
     except InputError as error:
         pinned = " It will be downloaded." * (bool(method.card.downloads) and not fetch)
         missing[method.label] = " ".join(str(error).split()) + pinned
@@ -104,10 +109,16 @@ def _roles(
     }
 
 
-def _dataset(spec: str, request: Request, missing: dict[str, str]) -> str | None:
+def _dataset(spec: str, fetch: bool, missing: dict[str, str]) -> str | None:
     """Its name, if it is here. Only the absence of one of our own is no error."""
     try:
-        return find_dataset(spec, None, [], request.frames).name
+        if not fetch and (path := DatasetCard.built_in().get(spec)):
+            card = DatasetCard.load(path)
+            if files := absent(card.downloads, default_root(spec, card)):
+                raise InputError(
+                    f"{len(files)} files of {spec} will be downloaded. Its jobs are not counted here."
+                )
+        return find_dataset(spec, None, [], None).name
     except InputError as error:
         if spec not in DatasetCard.built_in():
             raise
