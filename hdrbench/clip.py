@@ -1,11 +1,11 @@
 """The one container for pictures: frames that are read when asked for."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -13,6 +13,8 @@ import numpy as np
 from hdrbench.colour import linearise
 from hdrbench.encoding import DEFAULT_CURVE, DEFAULT_FPS, Curve
 from hdrbench.errors import InputError
+
+KEPT_PIXELS = 16 * 1920 * 1080  # 400 MB of HDR
 
 
 @dataclass(frozen=True)
@@ -90,9 +92,11 @@ class Clip:
             )
         return replace(self, grid=grid, timing=None)
 
-    def remembering(self) -> "Clip":
-        """Keep the latest frame, for several readers that move in step and change nothing."""
-        return replace(self, read=lru_cache(maxsize=1)(self.read))
+    def remembering(self, indices: Collection[int] = ()) -> "Clip":
+        """Keep the latest frame, and these if there is room, for several readers that change nothing."""
+        kept = indices if len(indices) * self.height * self.width <= KEPT_PIXELS else ()
+        once, latest = cache(self.read), lru_cache(maxsize=1)(self.read)
+        return replace(self, read=lambda index: (once if index in kept else latest)(index))
 
     def reading_ahead(self) -> "Clip":
         """Read each frame's successor in another thread, so that a GPU need not wait for the decoder."""

@@ -16,7 +16,7 @@ from hdrbench import trained
 from hdrbench.camera import clipped, exposed
 from hdrbench.clip import Clip
 from hdrbench.datasets.opening import open_outputs, open_scene
-from hdrbench.display import Probes, Shown
+from hdrbench.display import Probes, Shown, probe_indices
 from hdrbench.encoding import Declared
 from hdrbench.errors import BadOutput
 from hdrbench.evaluation import Score, evaluate
@@ -216,4 +216,5 @@ def _reference(take: Take, store: Store) -> Clip | None:
     else:
         scene = open_arrays(folder, "scene")
     disparity = partial(read_array, folder, "disparity") if record["disparity"] else None
-    return replace(exposed(scene, record["whites"]), disparity=disparity).remembering()
+    probes = probe_indices(len(scene), take.protocol.display)
+    return replace(exposed(scene, record["whites"]), disparity=disparity).remembering(probes)

@@ -68,14 +68,17 @@ def score(
         require_absolute(clip, "Leave out --absolute to have it aligned and put on a display.")
     rate = _pair([clip for clip in (sdr, truth, output) if clip])
 
-    output, mended = _finite(output), Mended()
-    truth = frame_scene(truth, None, mended).remembering() if truth else None
-    white = 1.0
+    probes, mended = probe_indices(len(output), DISPLAY) * (not absolute), Mended()  # each is read twice
+    output, white = _finite(output).remembering(probes), 1.0
+    truth = frame_scene(truth, None, mended) if truth else None
     if sdr is None:
+        truth = truth and truth.remembering(probes)
         sdr, white = _imagined_input(truth or frame_scene(output, None, Mended()))
-    elif truth and not absolute:
-        truth = matched_to_input(truth, sdr)
-    sdr = replace(sdr, fps=rate, grid=output.grid).remembering()
+        sdr = sdr.remembering(probes)
+    else:
+        sdr = sdr.remembering(probes)
+        truth = truth and (truth if absolute else matched_to_input(truth, sdr)).remembering(probes)
+    sdr = replace(sdr, fps=rate, grid=output.grid)
 
     if absolute:
         shown = Shown(output), Shown(truth) if truth else None

@@ -1,9 +1,10 @@
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from material import lamp_video, write_frames
+from material import lamp_video, sdr_codes, write_frames
 from PIL import Image
 
 import hdrbench
@@ -96,3 +97,16 @@ def test_bad_pairs_are_refused(tmp_path, cli, arguments, words):
     outcome = cli("score", *arguments)
     assert (outcome.status, outcome.out) == (2, "")
     assert all(word in outcome.err for word in words), outcome.err
+
+
+@pytest.mark.parametrize("with_input", [False, True])
+def test_a_short_clip_is_decoded_once(with_input):
+    video, reads = lamp_video(), []
+
+    def counted(name, frames):
+        clip = Clip.of(frames)
+        return replace(clip, read=lambda index: reads.append((name, index)) or frames[index])
+
+    sdr = counted("input", sdr_codes(video)) if with_input else None
+    hdrbench.score(counted("test", video.clip(max=2)), counted("reference", video), input=sdr)
+    assert len(reads) == len(set(reads)) == len(video) * (2 + with_input)
