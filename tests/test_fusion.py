@@ -1,4 +1,5 @@
 import tracemalloc
+import weakref
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ from safetensors.torch import load_file
 import hdrbench
 from hdrbench import Clip, Job
 from hdrbench.methods import checkpoints, supervised
-from hdrbench.methods import fusion as module
+from hdrbench.methods.fusion import summarised
 from hdrbench.methods.fusion.prior import summary
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.registration import links
@@ -90,6 +91,17 @@ def test_a_light_that_flickers_in_size_stays_smooth():
     assert abs(np.diff(fused - alone, axis=0)).max() < 0.4
 
 
+def test_an_unsteady_guess_does_not_flicker():
+    video = [room() for _ in range(24)]
+    for frame, rim in zip(video, np.random.default_rng(0).uniform(0.5, 0.9, 24), strict=True):
+        frame[29, 50:80] = frame[60, 50:80] = rim  # from which the prior guesses
+
+    def unsteadiness(reach):
+        return np.diff([np.log2(frame[WINDOW]).mean() for frame in expand(video, reach)], 2).std()
+
+    assert unsteadiness(20) < 0.12 * unsteadiness(0)
+
+
 def test_frames_do_not_depend_on_the_order_of_reading():
     video = panning(room(), np.linspace(0, 1, 12))
     forwards, output = list(expand(video, reach=2)), expand(video, reach=2)
@@ -119,6 +131,14 @@ def test_memory_does_not_grow_with_length():
     assert peaks[1] < 1.15 * peaks[0]
 
 
+def test_the_frames_within_reach_go_with_their_clip():
+    output = expand([room()] * 3)
+    output[0]
+    held = weakref.ref(output.read.__self__)
+    del output
+    assert held() is None
+
+
 @pytest.mark.parametrize("level", [0, 0.9, 9])
 @pytest.mark.parametrize("size", [(1, 1), (24, 300), (37, 53), (721, 1283)])
 def test_any_size_and_level_is_finite_and_no_darker(size, level):
@@ -139,13 +159,12 @@ def test_only_highlights_change(curve):
     assert error(output, video) < 0.5 * error(linear, video)
 
 
-def test_large_frames_are_reduced_as_in_training(monkeypatch):
-    monkeypatch.setattr(module, "WORKING_SIDE", 35)
+@pytest.mark.parametrize("factor", [1, 3])
+def test_large_frames_are_reduced_as_in_training(factor):
     codes = sdr_codes(room()[:, :198])
-    planes = module.Fusion(Clip.of([codes]), torch.nn.Identity(), 0, "cpu").planes(0)
     np.testing.assert_allclose(
-        planes,
-        summary(torch.from_numpy(codes).permute(2, 0, 1)[None] / 255, 3)[0].permute(1, 2, 0),
+        summarised(codes, np.linspace(0, 1, 256, dtype=np.float32), factor),
+        summary(torch.from_numpy(codes).permute(2, 0, 1)[None] / 255, factor)[0].permute(1, 2, 0),
         atol=1e-5,
     )
 
@@ -156,6 +175,12 @@ def test_the_shipped_weights_are_those_of_the_card():
     assert Recipe(**about["recipe"]) == Recipe(**SHIPPED.card.training)
     assert SHIPPED.weights[0].stat().st_size < 10e6
     assert hdrbench.expand.__defaults__ == ("fusion",)
+
+
+def test_weights_of_format_1_give_what_they_gave():
+    stored = find_method(str(Path(__file__).with_name("format1-fusion.safetensors")))
+    frame = stored.load()(Clip.of(sdr_codes(lamp_video()[:1])), job=Job())[0]
+    assert (frame.max(), frame.sum()) == pytest.approx((2.5169, 1895.33), rel=2e-4)
 
 
 def test_training_learns_and_resumes_exactly(scenes, monkeypatch):
@@ -183,6 +208,7 @@ def test_training_learns_and_resumes_exactly(scenes, monkeypatch):
         train("stopped")
     assert Path("stopped/training.safetensors").exists()
     torch.testing.assert_close(load_file(train("stopped")), load_file(whole), rtol=0, atol=0)
+    assert whole.stat().st_mode == Path("whole/loss.csv").stat().st_mode
     assert len(hdrbench.run(whole, scenes, "pu21_psnr", jobs=1)) == 6
 
 

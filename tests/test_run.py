@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -263,6 +264,15 @@ def test_light_commands_and_finished_runs_leave_torch_alone(scenes):
         imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
         assert "torch" not in imported
         assert ("pandas" in imported) == (arguments[0] == "run")
+
+
+@pytest.mark.parametrize("method", ["fusion", "multiview"])
+def test_a_brief_run_loads_neither_a_compiler_nor_workers(scenes, method):
+    command = [sys.executable, "-X", "importtime", "-m", "hdrbench", "run", "--method", method, "--dataset"]
+    cores = {key: value for key, value in os.environ.items() if key != "LOKY_MAX_CPU_COUNT"}
+    done = subprocess.run([*command, scenes], capture_output=True, text=True, check=True, env=cores)
+    assert "torch._dynamo" not in done.stderr.split()
+    assert done.stderr.split().count("torch") == 1  # a worker would report its own imports
 
 
 def test_a_run_goes_on_after_its_store_is_deleted(scenes, cli):

@@ -9,10 +9,11 @@ from torch import Tensor
 from torch.nn.functional import grid_sample, max_pool2d
 
 from hdrbench.methods.fusion.prior import GAMMA, Estimate, lift
-from hdrbench.methods.fusion.registration import Link
 
 # The parts of a sighting's expected error, in stops. They were fitted on held-out pans of the training set.
-SEEN, ROUGH, MISMATCH, AGE, GUESSED = 0.005, 0.1, 0.3, 0.005, 5.0
+SEEN, ROUGH, MISMATCH, AGE, GUESSED = 0.005, 0.1, 0.3, 0.005, 10.0
+FAVOUR = 4.0  # a frame's own guess counts as so much surer,
+FADING = 4.0  # and that fades over so many frames: a step in the weights would flicker
 DARKER = 5.0  # the error of a guess, or of a slip, falls by this exponent for each stop darker,
 SUREST = 0.1  # but only to this share, so that no guess outweighs what was seen
 SHARPNESS = 0.75  # of the weights, as a power of the precision
@@ -22,7 +23,8 @@ DARKEST = 0.3  # signal
 
 
 class Step(NamedTuple):
-    link: Link
+    field: Tensor  # and `stops`, of a Link
+    stops: float
     evidence: Tensor  # of the frame that it leads to
 
 
@@ -43,17 +45,17 @@ def sampled(planes: Tensor, places: Tensor) -> Tensor:
 
 
 def borrowed(
-    own: Tensor, doubt: Tensor, clips: Tensor, points: Tensor, paths: Iterable[Iterable[Step]]
+    own: Tensor, doubt: Tensor, clips: Tensor, points: Tensor, paths: Iterable[Iterable[Step]], favour: float
 ) -> Tensor:
     """The stops of 3 × `points`, each followed along every path until lost. `clips` marks its channels."""
-    weights = (-2 * SHARPNESS * doubt).exp().repeat(3, 1)
+    weights = (-2 * SHARPNESS * (doubt + math.log(GUESSED / favour))).exp().repeat(3, 1)
     total = weights * own
     for path in paths:
         places, members, darker = points, torch.arange(len(points), device=points.device), 0.0
         mismatches = own.new_zeros(len(points))
-        for age, (link, other) in enumerate(path, 1):
-            moved = sampled(torch.from_numpy(link.field).to(points.device).permute(2, 0, 1)[None], places)
-            places, mismatches, darker = places + moved[:2].T, mismatches + moved[2], darker + link.stops
+        for age, (field, change, other) in enumerate(path, 1):
+            moved = sampled(field, places)
+            places, mismatches, darker = places + moved[:2].T, mismatches + moved[2], darker + change
             light, guessed, its_doubt, contrast = sampled(other, places).split([3, 3, 1, 1])
             stops = light.log2() + darker
             inside = (places >= 0) & (places <= places.new_tensor([other.shape[3], other.shape[2]]) - 1)
@@ -61,7 +63,8 @@ def borrowed(
             followed = inside[:, 0] & inside[:, 1] & (moved[2] < LOST) & ~strayed
 
             # A track that slips within a highlight ends up on its rim, which looks like a sure, dim sighting.
-            guess, shortfall = GUESSED * guessed * its_doubt.exp(), (own[:, members] - stops).clamp(min=0)
+            distrust = GUESSED / favour ** math.exp(-((age / FADING) ** 2))
+            guess, shortfall = distrust * guessed * its_doubt.exp(), (own[:, members] - stops).clamp(min=0)
             variance = (guess**2 + shortfall**2) * (SUREST + math.exp(-DARKER * max(darker, -3))) ** 2
             variance += (ROUGH * contrast) ** 2 + (MISMATCH * mismatches) ** 2
             surprise = (

@@ -1,5 +1,6 @@
 """What HDR scenes look like in general: a UNet that tells how far above white each clipped channel lies."""
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,8 +9,11 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, layer_norm, pad, silu
 
 from hdrbench.methods.fusion.recipe import Recipe
+from hdrbench.methods.weights import start
+from hdrbench.tensors import power
 
 FINE_WIDTH = 16
+TAILS = 16  # planes
 NEAR_WHITE = 0.88  # pixels with no signal above this stay as they are
 GAMMA = 2.2  # of the signal that the network gets, whatever the input's curve
 
@@ -35,6 +39,21 @@ def lift(stops: Tensor, softness: Tensor, signal: Tensor) -> Tensor:
     return stops * ((signal - 1) * 255 * (-softness).exp()).clamp(min=-30).exp()
 
 
+def tails(light: Tensor, clipped: Tensor) -> Tensor:
+    """For each block of 4×4: how much clips, how much lies ever nearer to white, and how steeply it rises.
+
+    Their ratios tell how far the light goes on, and a network finds ratios only from logarithms.
+    """
+    near = light.square() * (1 - clipped)
+    nearer = (near + 1e-4) ** 3
+    nearest = nearer**3
+    green = pad(light[:, 1:2], (0, 1, 0, 1), mode="replicate")
+    slope = 4 * (green.diff(dim=2)[..., :-1].abs() + green.diff(dim=3)[..., :-1, :].abs())
+    steep = torch.stack([plane[:, 1] for plane in (clipped, nearer, nearest)], -1).permute(0, 3, 1, 2) * slope
+    white = (clipped[:, 0] * clipped[:, 1] * clipped[:, 2])[:, None]
+    return torch.cat([avg_pool2d(planes, 4) for planes in (clipped, near, nearer, nearest, steep, white)], 1)
+
+
 class Block(nn.Conv2d):
     def __init__(self, width: int) -> None:
         super().__init__(width, width, 3, padding=1)
@@ -57,9 +76,10 @@ class Prior(nn.Module):
             nn.Sequential(Block(inner), nn.SiLU(), nn.Conv2d(inner, outer, 1))
             for outer, inner in pairwise(widths)
         )
+        self.tails = nn.ModuleList(nn.Conv2d(TAILS, width, 1) for width in widths[2:] if recipe.tails)
         lowest = widths[-1]
         self.whole = nn.Sequential(
-            nn.Linear(lowest + 10, lowest),
+            nn.Linear(lowest + 10 + TAILS * recipe.tails, lowest),
             nn.SiLU(),
             nn.Linear(lowest, lowest),
             nn.SiLU(),
@@ -69,22 +89,29 @@ class Prior(nn.Module):
         self.last = nn.Sequential(nn.SiLU(), nn.Conv2d(FINE_WIDTH, 5, 1))
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and not isinstance(layer, Block):
-                nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
+                start(layer.weight, partial(nn.init.kaiming_normal_, nonlinearity="linear"))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, planes: Tensor) -> Estimate:
         """From a batch of `summary`."""
         height, width = planes.shape[2:]
-        signal, clipped = planes.split(3, 1)
-        light = signal**GAMMA
-        means = torch.cat([light, clipped], 1).mean((2, 3))
-        level = means[:, :3] @ means.new_tensor([[0.2126], [0.7152], [0.0722]])
+        planes = pad(planes, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
+        signal, clipped = (part.contiguous(memory_format=torch.channels_last) for part in planes.split(3, 1))
+        light = power(signal + 1e-4, GAMMA)
+        means = torch.cat([part[..., :height, :width].mean((2, 3)) for part in (light, clipped)], 1)
+        level = (means[:, :3] * means.new_tensor([0.2126, 0.7152, 0.0722])).sum(1, keepdim=True)
         facts = torch.cat([(means + 1e-4).log() / 2 + 1, 10 * means[:, :3] - 2, 20 * level - 4], 1)
-        features = torch.cat([3 * signal - 1.5, 2 * clipped, 3 * light.square()], 1)
-        features = pad(features, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
-        skips = [self.first(features.contiguous(memory_format=torch.channels_last))]
-        for down in self.downs:
-            skips.append(down(skips[-1]))
+        hints: list[Tensor | float] = [0.0] * len(self.downs)
+        if self.tails:
+            shares = tails(light, clipped)
+            facts = torch.cat([facts, (shares.mean((2, 3)) + 1e-4).log() / 2 + 1.5], 1)
+            for depth, layer in enumerate(self.tails, 1):
+                hints[depth] = layer((shares + 3e-3).log() / 4 + 0.75)
+                shares = avg_pool2d(shares, 2, ceil_mode=True)
+        skips = [self.first(torch.cat([3 * signal - 1.5, 2 * clipped, 3 * light.square()], 1))]
+        for down, hint in zip(self.downs, hints, strict=True):
+            activate, halve, block = down.children()
+            skips.append(block(halve(activate(skips[-1])) + hint))
         features = skips.pop()
         tunings = (
             self.whole(torch.cat([layer_norm(features.mean((2, 3)), features.shape[1:2]), facts], 1))

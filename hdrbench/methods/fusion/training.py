@@ -16,7 +16,7 @@ NEGLIGIBLE = 3e-4  # a mean square error, in stops: about 50 dB of PU21-PSNR
 BEYOND_THE_DISPLAY = 0.02  # the weight of errors that it would not show
 
 
-def loss(estimate: Estimate, views: Views) -> Tensor:
+def loss(estimate: Estimate, views: Views, caution: float) -> Tensor:
     """The logarithm of each view's squared error in stops, as in PSNR, and the likelihood of the doubt."""
     planes = enlarged(torch.cat(estimate, 1), views.factor).permute(0, 2, 3, 1)
     view, *_ = near = (views.signal.amax(1) > NEAR_WHITE).nonzero(as_tuple=True)
@@ -25,8 +25,11 @@ def loss(estimate: Estimate, views: Views) -> Tensor:
     stops, peak = lift(stops, softness, signal), views.peak.flatten()[view, None]
     shown = torch.where(truth > peak, (stops - peak).clamp(max=0), stops - truth)
     errors = (shown.square() + BEYOND_THE_DISPLAY * (stops - truth).abs()).mean(1)
-    zeros = errors.new_zeros(len(planes))
-    fidelity = (zeros.index_add(0, view, errors) / planes[0, ..., 0].numel() + NEGLIGIBLE).log().mean()
+    ours, untouched = (
+        (part.new_zeros(len(planes)).index_add(0, view, part) / planes[0, ..., 0].numel() + NEGLIGIBLE).log()
+        for part in (errors, truth.minimum(peak).square().mean(1))
+    )
+    fidelity = (ours + caution * (ours - untouched).relu()).mean()
     clipped = signal.floor()
     surprise = ((shown.detach().abs() + 0.01) * (-doubt).exp() + doubt) * clipped
     return fidelity + 0.1 * surprise.sum() / (clipped.sum() + 100)
@@ -41,7 +44,7 @@ def train(
         views = Views(*(part.to(job.device) for part in views[:3]), views.factor)  # type: ignore
         with torch.autocast(views.signal.device.type, torch.bfloat16, recipe.bfloat16):
             estimate = network(summary(views.signal, views.factor))
-        return loss(estimate, views)
+        return loss(estimate, views, recipe.caution)
 
     fit(network, partial(draw, recipe), loss_of, (training, validation), recipe, job, log)
     return partial(weights.save, network)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import affine_grid, grid_sample
+from torch.nn.functional import adaptive_avg_pool2d, affine_grid, grid_sample, interpolate, softplus
 
-from hdrbench.colour import luminance, power, quantise
+from hdrbench.colour import largest_channel, luminance, power, quantise
 from hdrbench.io.picture import through_jpeg
 from hdrbench.methods.fusion.prior import GAMMA
 from hdrbench.methods.fusion.recipe import Recipe
@@ -41,16 +41,26 @@ def framed(picture: Tensor, side: int, recipe: Recipe, random: np.random.Generat
 
 
 def varied(view: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
-    """With other contrast and colours, and perhaps a grade."""
+    """With other contrast and colours, and perhaps graded."""
     contrast, saturation, *gains = random.normal(0, recipe.variety * np.array([0.15, 0.25, 0.2, 0.05, 0.2]))
     view = view.clamp(min=DARKEST * float(view.mean()) + 1e-30)
     mix = math.exp(contrast) * (np.eye(3) + saturation * (np.eye(3) - 1 / 3))
     logarithm = view.log() @ view.new_tensor(mix) + view.new_tensor(gains)
     view = (logarithm - logarithm.mean()).clamp_(-20, 20).exp_()
-    if random.random() < recipe.graded:
-        ceiling = quantile(view[::4, ::4], 0.7) * 2 ** random.uniform(1.5, 5)
-        view = view / (1 + (view if random.random() < 0.5 else view.amax(2, keepdim=True)) / ceiling)
-    return view
+    return graded(view, random) if random.random() < recipe.graded else view
+
+
+def graded(view: Tensor, random: np.random.Generator) -> Tensor:
+    """Perhaps tone-mapped locally, and then under a ceiling: a soft shoulder, or a sensor's hard limit."""
+    if random.random() < 0.5:
+        coarse = adaptive_avg_pool2d(luminance(view)[None, None], int(random.integers(3, 20)))
+        surround = interpolate(coarse.log(), len(view), mode="bilinear")[0, 0, ..., None]
+        view = view * (surround * -random.uniform(0, 0.4)).exp()
+    sample = luminance(view[::4, ::4])
+    level = float(sample.clamp(max=quantile(sample, random.uniform(0.7, 0.97))).mean())
+    ceiling, hardness = level * 2 ** random.uniform(1.7, 4.5), 2 ** random.uniform(0, 3.5)
+    peak = view if random.random() < 0.6 else largest_channel(view)[..., None]
+    return view * (softplus(hardness * (peak / ceiling).log()) / -hardness).exp()
 
 
 def exposed(view: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
@@ -86,9 +96,9 @@ def draw(recipe: Recipe, pictures: list[Tensor], random: np.random.Generator) ->
             if random.random() < recipe.mixed:
                 view = mixed(view, framed(second, side, recipe, random), random)
             light = exposed(varied(view, recipe, random), recipe, random)
-            if light.max() > 1.1:
+            if light.max() > 1.02:
                 break
-        peak = max(quantile(light[::2].amax(2), 0.999) * 2 ** random.normal(0, 0.5), 4)
+        peak = max(quantile(largest_channel(light[::2]), 0.999) * 2 ** random.normal(0, 0.5), 4)
         parts.append(
             (recorded(light, recipe, random) / 255, light.clamp(min=1).log2(), torch.tensor(peak).log2())
         )
