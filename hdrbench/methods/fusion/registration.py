@@ -60,7 +60,9 @@ def _stops(first: np.ndarray, second: np.ndarray, matrix: np.ndarray, grid: np.n
     usable = (np.minimum(a, b) > USABLE[0]) & (np.maximum(a, b) < USABLE[1])
     if usable.sum() < FEWEST_PIXELS:
         return 0.0
-    ratios = np.log2(a[usable] / b[usable])
+    a, b = a[usable], b[usable]
+    bright = a + b >= np.quantile(a + b, 0.75)  # they change most like the highlights, whatever the curve
+    ratios = np.log2(a[bright] / b[bright])
     middle = np.partition(ratios, len(ratios) // 2)[len(ratios) // 2]  # alone, it sticks to whole codes
     return GAMMA * float(ratios[abs(ratios - middle) < 0.06].mean())
 
