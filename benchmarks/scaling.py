@@ -25,6 +25,9 @@ def length():
         data = sliding(PICTURE, f"{scenes}x{frames}", scenes, frames, 384, 216)
         show(f"{scenes} scenes of {frames} frames", "run", "--dataset", data, *QUICK, "--jobs", 1)
     show("The last again", "run", "--dataset", data, *QUICK, "--jobs", 1)
+    for scenes in ("scene[01]", "*"):
+        options = "--method", "fusion", "--scene", scenes, "--out", f"fusion{len(scenes)}", "--jobs", 1
+        show(f"fusion on {scenes}", "run", "--dataset", data, *options)
 
 
 def uhd():
@@ -33,12 +36,14 @@ def uhd():
 
 
 def cores():
-    data, everywhere = sliding(PICTURE, "cores", 8, 40, 640, 360), os.sched_getaffinity(0)
-    os.sched_setaffinity(0, [min(everywhere)])
-    one = show("One core", "run", "--dataset", data, *QUICK, "--out", "one")
-    os.sched_setaffinity(0, everywhere)
-    two = show("Two jobs", "run", "--dataset", data, *QUICK, "--out", "two", "--jobs", 2)
-    print(f"{one / two:.2f} times as fast")
+    everywhere = os.sched_getaffinity(0)
+    for frames in (40, 120):
+        data = sliding(PICTURE, f"cores{frames}", 8, frames, 640, 360)
+        os.sched_setaffinity(0, [min(everywhere)])
+        one = show(f"8 scenes of {frames} frames, one core", "run", "--dataset", data, *QUICK)
+        os.sched_setaffinity(0, everywhere)
+        two = show("Two jobs", "run", "--dataset", data, *QUICK, "--out", f"two{frames}", "--jobs", 2)
+        print(f"{one / two:.2f} times as fast")
 
 
 def report():

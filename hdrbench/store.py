@@ -6,6 +6,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import reduce
@@ -21,6 +22,7 @@ from hdrbench.settings import digest
 MARKER = "hdrbench-store"
 RECORD = "record.json"
 SCRATCH = "unfinished-"
+HASHERS = 4  # threads
 QUIET_HASH_BYTES = 1 << 30
 
 
@@ -202,11 +204,15 @@ class Store:
             stamps[path] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
         unknown = [path for path, stamp in stamps.items() if memo.get(str(path), [None])[0] != stamp]
         quiet = sum(stamps[path][0] for path in unknown) < QUIET_HASH_BYTES
-        with bar("Hashing files", len(unknown), quiet) as advance_to:
-            for done, path in enumerate(unknown, 1):
-                with reading(path), path.open("rb") as file:
-                    memo[str(path)] = [stamps[path], hashlib.file_digest(file, "sha256").hexdigest()]
+        with bar("Hashing files", len(unknown), quiet) as advance_to, ThreadPoolExecutor(HASHERS) as pool:
+            for done, (path, found) in enumerate(zip(unknown, pool.map(_sha256, unknown), strict=True), 1):
+                memo[str(path)] = [stamps[path], found]
                 advance_to(done)
         if unknown:
             write_checked(memo_path, memo)
         return {path: memo[str(path)][1] for path in stamps}
+
+
+def _sha256(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
