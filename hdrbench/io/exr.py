@@ -20,18 +20,14 @@ from hdrbench.encoding import Chromaticities, Declared
 from hdrbench.errors import InputError, reading, unknown
 from hdrbench.io.limits import check_size
 from hdrbench.io.linear import primaries_of, require_linear
-from hdrbench.tensors import MAX_HELPERS, in_strips
-
-OpenEXR.set_global_thread_count(MAX_HELPERS)
+from hdrbench.tensors import in_strips
 
 
 @contextmanager
 def _opened(path: Path, header_only: bool) -> Iterator[Any]:
     # The library reports a truncated file on standard output, which belongs to results.
     with reading(path, RuntimeError, ValueError, IndexError), redirect_stdout(StringIO()):
-        file = OpenEXR.File(
-            str(path), separate_channels=True, header_only=header_only, num_threads=torch.get_num_threads()
-        )
+        file = OpenEXR.File(str(path), separate_channels=True, header_only=header_only)
         if not file.parts:
             raise ValueError("its pixels cannot be decoded")
         yield file
@@ -152,9 +148,7 @@ def write_exr(path: Path, frame: np.ndarray) -> None:
     """Write linear Rec.709 without loss."""
     header = {"type": OpenEXR.scanlineimage, "compression": OpenEXR.ZIP_COMPRESSION}
     # The library ignores strides, and would scramble a cropped or flipped array.
-    file = OpenEXR.File(
-        header, {"RGB": np.ascontiguousarray(frame, np.float32)}, num_threads=torch.get_num_threads()
-    )
+    file = OpenEXR.File(header, {"RGB": np.ascontiguousarray(frame, np.float32)})
     try:
         file.write(str(path))
     except RuntimeError as error:
