@@ -25,9 +25,9 @@ def length():
         data = sliding(PICTURE, f"{scenes}x{frames}", scenes, frames, 384, 216)
         show(f"{scenes} scenes of {frames} frames", "run", "--dataset", data, *QUICK, "--jobs", 1)
     show("The last again", "run", "--dataset", data, *QUICK, "--jobs", 1)
-    for scenes in ("scene[01]", "*"):
-        options = "--method", "fusion", "--scene", scenes, "--out", f"fusion{len(scenes)}", "--jobs", 1
-        show(f"fusion on {scenes}", "run", "--dataset", data, *options)
+    for count, scenes in ((2, "scene[01]"), (20, "*")):
+        options = "--method", "fusion", "--scene", scenes, "--out", f"fusion{count}", "--jobs", 1
+        show(f"fusion on {count} scenes", "run", "--dataset", data, *options)
 
 
 def uhd():

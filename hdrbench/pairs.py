@@ -68,16 +68,15 @@ def score(
         require_absolute(clip, "Leave out --absolute to have it aligned and put on a display.")
     rate = _pair([clip for clip in (sdr, truth, output) if clip])
 
-    probes, mended = probe_indices(len(output), DISPLAY) * (not absolute), Mended()  # each is read twice
-    output, white = _finite(output).remembering(probes), 1.0
-    truth = frame_scene(truth, None, mended) if truth else None
+    probes = [] if absolute else probe_indices(len(output), DISPLAY)  # these are read twice
+    output, mended, white = _finite(output).remembering(probes), Mended(), 1.0
+    sdr = sdr and sdr.remembering(probes)
+    if truth:
+        truth = frame_scene(truth, None, mended)
+        truth = (matched_to_input(truth, sdr) if sdr and not absolute else truth).remembering(probes)
     if sdr is None:
-        truth = truth and truth.remembering(probes)
-        sdr, white = _imagined_input(truth or frame_scene(output, None, Mended()))
-        sdr = sdr.remembering(probes)
-    else:
-        sdr = sdr.remembering(probes)
-        truth = truth and (truth if absolute else matched_to_input(truth, sdr)).remembering(probes)
+        imagined, white = _imagined_input(truth or frame_scene(output, None, Mended()))
+        sdr = imagined.remembering(probes)
     sdr = replace(sdr, fps=rate, grid=output.grid)
 
     if absolute:
