@@ -21,9 +21,9 @@ import OpenEXR
 from PIL import Image
 
 import hdrbench
+from hdrbench.imaging.tensors import in_threads
 from hdrbench.io import write_exr, write_png
 from hdrbench.io.hevc import VideoFormat, to_frame
-from hdrbench.tensors import in_threads
 
 SIZES = {(1920, 1080): 48, (3840, 2160): 20}  # and the frames at each
 X265 = {"x265-params": "log-level=none:crf=18:hdr10-opt=1"}

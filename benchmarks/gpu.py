@@ -17,9 +17,9 @@ import torch
 
 import hdrbench
 from hdrbench import Clip, Job
+from hdrbench.imaging.tensors import pick_device
 from hdrbench.methods.lookup import standalone
 from hdrbench.metrics import hdrvdp3
-from hdrbench.tensors import pick_device
 
 DEVICE = pick_device("auto")
 REAL = DEVICE != "cpu"

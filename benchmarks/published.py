@@ -21,11 +21,11 @@ import plain_networks as plain
 from checkpoints import install
 
 from hdrbench import Clip, Job, open_clip
-from hdrbench.camera import capture, meter
-from hdrbench.framing import Mended, frame_scene
 from hdrbench.methods.lookup import find_method
 from hdrbench.methods.published.hdrtvnet import condition
-from hdrbench.protocol import Camera
+from hdrbench.protocol.camera import capture, meter
+from hdrbench.protocol.definitions import Camera
+from hdrbench.protocol.framing import Mended, frame_scene
 
 
 def three_stages(w, x):

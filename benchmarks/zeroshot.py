@@ -12,12 +12,12 @@ import numpy as np
 import torch
 
 from hdrbench import Clip, Job, open_clip
-from hdrbench.camera import capture, clipped, meter
 from hdrbench.datasets.demo import render_clip
 from hdrbench.methods.lookup import find_method
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES
 from hdrbench.methods.zeroshot.recipe import Recipe
-from hdrbench.protocol import Camera
+from hdrbench.protocol.camera import capture, clipped, meter
+from hdrbench.protocol.definitions import Camera
 
 
 def seconds(function, *arguments, **options):

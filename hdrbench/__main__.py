@@ -1,4 +1,4 @@
-from hdrbench.cli import main
+from hdrbench.cli.app import main
 
 if __name__ == "__main__":
     main()

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import settings
 from material import lamp_video, write_frames
 
-from hdrbench.cli import dispatch
+from hdrbench.cli.app import dispatch
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -56,17 +56,14 @@ def program():
 
 
 @pytest.fixture(autouse=True)
-def away_from_the_users_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HDRBENCH_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("HDRBENCH_WEIGHTS", str(tmp_path / "weights"))
-    # Only the tests' own server can be asked for anything.
+def no_downloads(monkeypatch):
+    """Only the tests' own server can be asked for anything."""
     monkeypatch.setattr(pooch, "retrieve", partial(_from_loopback, pooch.retrieve))
 
 
-def _from_loopback(retrieve, url, *arguments):
+def _from_loopback(retrieve, url, *arguments, **options):
     assert url.startswith("http://127.0.0.1:"), f"a test tried to download {url}"
-    return retrieve(url, *arguments)
+    return retrieve(url, *arguments, **options)
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import shlex
 from pathlib import Path
 
 import hdrbench
-from hdrbench.cards import DatasetCard, MethodCard
+from hdrbench.catalog.dataset_card import DatasetCard
+from hdrbench.catalog.method_card import MethodCard
 
 DOCS = Path(__file__).parent.parent / "docs"
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hdrbench.cards import DatasetCard
-from hdrbench.errors import InputError
-from hdrbench.files import is_image
-from hdrbench.protocol import Protocol
+from hdrbench.catalog.dataset_card import DatasetCard
+from hdrbench.core.errors import InputError
+from hdrbench.core.files import is_image
+from hdrbench.protocol.definitions import Protocol
 
 
 @dataclass(frozen=True)

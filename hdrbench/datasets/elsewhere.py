@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from hdrbench.core.errors import InputError, unknown
+from hdrbench.core.files import paired_files
 from hdrbench.datasets import Dataset
 from hdrbench.datasets.layouts import locate_all, scenes_in
-from hdrbench.errors import InputError, unknown
-from hdrbench.files import paired_files
 
 RELEASED = "released"
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from hdrbench.cards import DatasetCard
-from hdrbench.errors import InputError
-from hdrbench.files import OURS, entries, is_image, is_video
+from hdrbench.catalog.dataset_card import DatasetCard
+from hdrbench.core.errors import InputError
+from hdrbench.core.files import OURS, entries, is_image, is_video
 
 SEARCH_DEPTH = 4  # folders from the root down to a sequence's frames
 

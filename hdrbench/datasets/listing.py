@@ -7,11 +7,11 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from hdrbench.cards import DatasetCard
+from hdrbench.catalog.dataset_card import DatasetCard
+from hdrbench.core.errors import InputError, unknown
+from hdrbench.core.files import clip_files, frame_number, in_sequence, paired_files
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.layouts import find_scenes, frames_in, locate, scenes_in
-from hdrbench.errors import InputError, unknown
-from hdrbench.files import clip_files, frame_number, in_sequence, paired_files
 
 
 def default_root(name: str, card: DatasetCard) -> Path:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hdrbench import plugins
-from hdrbench.cards import DatasetCard
+from hdrbench.catalog.dataset_card import DatasetCard
+from hdrbench.catalog.download import fetch
+from hdrbench.core import plugins
+from hdrbench.core.encoding import Declared
+from hdrbench.core.errors import InputError, unknown
 from hdrbench.datasets import Dataset
 from hdrbench.datasets.listing import default_root, list_dataset, matches
-from hdrbench.download import fetch
-from hdrbench.encoding import Declared
-from hdrbench.errors import InputError, unknown
 
 
 def find_dataset(

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hdrbench.clip import Clip
+from hdrbench.core.encoding import Declared
+from hdrbench.core.errors import InputError
 from hdrbench.datasets import Scene
 from hdrbench.datasets.demo import render_clip, render_grid
 from hdrbench.datasets.pans import pan
-from hdrbench.encoding import Declared
-from hdrbench.errors import InputError
-from hdrbench.framing import trim_border
+from hdrbench.imaging.clip import Clip
 from hdrbench.io import open_files, open_views
 from hdrbench.io.signal import STATE_IT
+from hdrbench.protocol.framing import trim_border
 
 
 def open_scene(scene: Scene) -> Clip:

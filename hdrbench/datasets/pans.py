@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch.nn.functional import grid_sample
 
-from hdrbench.clip import Clip
-from hdrbench.errors import InputError
+from hdrbench.core.errors import InputError
+from hdrbench.imaging.clip import Clip
 
 SIDE, FRAMES, FPS = 256, 48, 30.0
 TILT = math.radians(10)

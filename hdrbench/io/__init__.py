@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hdrbench.clip import Clip
-from hdrbench.encoding import DEFAULT_FPS, Declared, Gamut, Transfer
-from hdrbench.errors import InputError, reading
-from hdrbench.files import VIDEOS, clip_files
+from hdrbench.core.encoding import DEFAULT_FPS, Declared, Gamut, Transfer
+from hdrbench.core.errors import InputError, reading
+from hdrbench.core.files import VIDEOS, clip_files
+from hdrbench.imaging.clip import Clip
 from hdrbench.io.avif import open_avif
 from hdrbench.io.exr import open_exr, view_names, write_exr
 from hdrbench.io.pfm import open_pfm

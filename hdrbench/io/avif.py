@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from hdrbench.clip import Clip
-from hdrbench.encoding import DEFAULT_FPS, Declared
-from hdrbench.errors import InputError
+from hdrbench.core.encoding import DEFAULT_FPS, Declared
+from hdrbench.core.errors import InputError
+from hdrbench.imaging.clip import Clip
 from hdrbench.io import icc
 from hdrbench.io.picture import opened
 from hdrbench.io.video import open_video

@@ -14,13 +14,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
-from hdrbench.clip import Clip
-from hdrbench.colour import rgb_to_xyz, to_rec709
-from hdrbench.encoding import Chromaticities, Declared
-from hdrbench.errors import InputError, reading, unknown
+from hdrbench.core.encoding import Chromaticities, Declared
+from hdrbench.core.errors import InputError, reading, unknown
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import rgb_to_xyz, to_rec709
+from hdrbench.imaging.tensors import in_strips
 from hdrbench.io.limits import check_size
 from hdrbench.io.linear import primaries_of, require_linear
-from hdrbench.tensors import in_strips
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import cast
 import av
 import numpy as np
 
-from hdrbench.encoding import Declared
-from hdrbench.errors import InputError
+from hdrbench.core.encoding import Declared
+from hdrbench.core.errors import InputError
 from hdrbench.io import ycbcr
 from hdrbench.io.orientation import Orientation
 from hdrbench.io.signal import UNTAGGED, Signal, by_tag

@@ -6,7 +6,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from hdrbench.clip import Clip
+from hdrbench.imaging.clip import Clip
 from hdrbench.io.ycbcr import BT709, WEIGHTS, Coding, coded_size, frame_420, rgb_codes
 
 

@@ -13,8 +13,8 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
-from hdrbench.clip import Clip
-from hdrbench.errors import reading
+from hdrbench.core.errors import reading
+from hdrbench.imaging.clip import Clip
 from hdrbench.io import light_levels
 from hdrbench.io.hevc import VideoFormat, write_hevc
 from hdrbench.io.video import open_container

@@ -9,13 +9,13 @@ import av
 import numpy as np
 from pydantic import Field
 
-from hdrbench import colour
-from hdrbench.clip import Clip, Timing
-from hdrbench.encoding import GAMUTS
+from hdrbench.core.encoding import GAMUTS
+from hdrbench.core.settings import Settings
+from hdrbench.imaging import colour
+from hdrbench.imaging.clip import Clip, Timing
+from hdrbench.imaging.tensors import in_threads
 from hdrbench.io.light_levels import LightLevels
 from hdrbench.io.ycbcr import BT2020, LIMITED_RANGE, WEIGHTS, Coding, coded_size, frame_420
-from hdrbench.settings import Settings
-from hdrbench.tensors import in_threads
 
 CODING = Coding(WEIGHTS[BT2020], 10)
 TO_REC2020 = np.vstack(

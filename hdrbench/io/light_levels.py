@@ -5,7 +5,7 @@ import re
 import struct
 from dataclasses import dataclass
 
-from hdrbench.encoding import GAMUTS
+from hdrbench.core.encoding import GAMUTS
 
 MASTERING_PEAKS = (1000, 4000, 10000)  # cd/m²; the usual ones
 MASTERING_BLACK = 0.0001

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hdrbench.errors import InputError
+from hdrbench.core.errors import InputError
 
 MAX_PIXELS = 16384 * 8192
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from hdrbench.colour import to_rec709
-from hdrbench.encoding import GAMUTS, Chromaticities, Declared
-from hdrbench.errors import InputError
-from hdrbench.tensors import as_tensor, in_strips
+from hdrbench.core.encoding import GAMUTS, Chromaticities, Declared
+from hdrbench.core.errors import InputError
+from hdrbench.imaging.colour import to_rec709
+from hdrbench.imaging.tensors import as_tensor, in_strips
 
 
 def require_linear(path: Path, declared: Declared) -> None:

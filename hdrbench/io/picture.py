@@ -13,9 +13,9 @@ import av
 import numpy as np
 from PIL import ExifTags, Image
 
-from hdrbench.clip import Clip
-from hdrbench.encoding import Curve, Declared
-from hdrbench.errors import InputError, reading
+from hdrbench.core.encoding import Curve, Declared
+from hdrbench.core.errors import InputError, reading
+from hdrbench.imaging.clip import Clip
 from hdrbench.io import icc
 from hdrbench.io.frames import decode_image
 from hdrbench.io.limits import check_size

@@ -7,9 +7,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from hdrbench.clip import Clip
-from hdrbench.encoding import D65, Declared
-from hdrbench.errors import reading
+from hdrbench.core.encoding import D65, Declared
+from hdrbench.core.errors import reading
+from hdrbench.imaging.clip import Clip
 from hdrbench.io.frames import decode_image
 from hdrbench.io.limits import check_size
 from hdrbench.io.linear import in_rec709, require_linear

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench import colour
-from hdrbench.encoding import DEFAULT_CURVE, GAMUTS, Curve, Declared, Gamut, Transfer
-from hdrbench.errors import InputError
-from hdrbench.tensors import TINY, as_tensor, in_strips
+from hdrbench.core.encoding import DEFAULT_CURVE, GAMUTS, Curve, Declared, Gamut, Transfer
+from hdrbench.core.errors import InputError
+from hdrbench.imaging import colour
+from hdrbench.imaging.tensors import TINY, as_tensor, in_strips
 
 UNSPECIFIED = 2
 UNTAGGED = (0, UNSPECIFIED, 3)  # the other two are reserved, and some encoders write them

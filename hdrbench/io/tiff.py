@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image
 from tifffile import PHOTOMETRIC, TiffFile
 
-from hdrbench.clip import Clip
-from hdrbench.encoding import Declared
-from hdrbench.errors import InputError, reading
+from hdrbench.core.encoding import Declared
+from hdrbench.core.errors import InputError, reading
+from hdrbench.imaging.clip import Clip
 from hdrbench.io import icc
 from hdrbench.io.limits import check_size
 from hdrbench.io.linear import in_rec709, require_linear

@@ -12,9 +12,9 @@ import av
 import numpy as np
 from av.stream import Disposition
 
-from hdrbench.clip import Clip, Timing
-from hdrbench.encoding import DEFAULT_FPS, Declared
-from hdrbench.errors import InputError, reading
+from hdrbench.core.encoding import DEFAULT_FPS, Declared
+from hdrbench.core.errors import InputError, reading
+from hdrbench.imaging.clip import Clip, Timing
 from hdrbench.io.frames import FrameReader
 from hdrbench.io.limits import check_size
 

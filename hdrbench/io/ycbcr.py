@@ -12,7 +12,7 @@ import av
 import numpy as np
 import torch
 
-from hdrbench.tensors import STRIP_SAMPLES
+from hdrbench.imaging.tensors import STRIP_SAMPLES
 
 BT709, BT601, BT2020 = 1, 6, 9  # H.273 matrix tags
 # The weights of red and blue in luma.

@@ -1,29 +1,14 @@
 """What a method is: a function from a whole SDR clip to its HDR frames."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hdrbench.clip import Clip
+    from hdrbench.imaging.clip import Clip
 
 DEFAULT_METHOD = "fusion"  # of `expand`
 
 Expand = Callable[..., Iterable[Any]]
-
-
-@dataclass(frozen=True)
-class Job:
-    """Given to a method that has a parameter called `job`."""
-
-    seed: int = 0
-    device: str = "cpu"
-    folder: Path | None = None  # for checkpoints: it outlives an interruption, and goes when the job is done
-    progress: Callable[[float], None] = lambda share: None  # of the work that precedes the first frame
-    say: Callable[[str], None] = lambda message: None
-    scratch: Path | None = None  # for temporary files; a run removes it even if the job is killed
-    log: Path | None = None  # for what another program prints
 
 
 def per_frame(function: Callable[..., Any]) -> Expand:

@@ -13,12 +13,13 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from hdrbench.clip import Clip
-from hdrbench.commands import Command, filled
-from hdrbench.encoding import Declared
-from hdrbench.errors import BadOutput, InputError
+from hdrbench.catalog.program import Command, filled
+from hdrbench.core.encoding import Declared
+from hdrbench.core.errors import BadOutput, InputError
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
 from hdrbench.io import open_files, write_png
-from hdrbench.methods import Job, supervisor
+from hdrbench.methods import watchdog
 
 START_SECONDS, FRAME_SECONDS = 600, 120  # the time limit, where a card gives none
 POLL_SECONDS = 0.2
@@ -70,7 +71,7 @@ def _run(command: Command, values: Mapping[str, Any], log: Path, files: list[Pat
     with (
         log.open("wb") as printed,
         subprocess.Popen(
-            [sys.executable, "-I", supervisor.__file__, *arguments],
+            [sys.executable, "-I", watchdog.__file__, *arguments],
             cwd=command.folder(values),
             env=environment,
             stdin=subprocess.PIPE,

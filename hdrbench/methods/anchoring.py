@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hdrbench.clip import Clip
-from hdrbench.display import white_of_input
+from hdrbench.imaging.clip import Clip
 from hdrbench.methods.outputs import checked, checked_frame
+from hdrbench.protocol.display import white_of_input
 
 
 def anchored(method: Callable[..., Any], sdr: Clip, **supplied: Any) -> Iterable[np.ndarray]:

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from hdrbench.colour import largest_channel, luminance
+from hdrbench.imaging.colour import largest_channel, luminance
+from hdrbench.imaging.tensors import as_tensor, quantile
 from hdrbench.methods import Expand, per_frame
-from hdrbench.tensors import as_tensor, quantile
 
 GAMMA = 2.2  # of the codes in which the operators' thresholds are given
 FLATTEST = 0.1  # Masia's regression falls to a gamma of 0, and below, on dark frames

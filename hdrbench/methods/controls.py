@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hdrbench.clip import Clip
-from hdrbench.colour import code_table, linearise, look_up
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import code_table, linearise, look_up
 
 
 def linear(sdr: Clip) -> Clip:

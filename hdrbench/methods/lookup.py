@@ -9,11 +9,12 @@ from typing import Any
 
 from platformdirs import user_data_path
 
-from hdrbench import plugins, trained
-from hdrbench.cards import MethodCard
-from hdrbench.errors import InputError, unknown
+from hdrbench.catalog.method_card import MethodCard
+from hdrbench.core import plugins
+from hdrbench.core.errors import InputError, unknown
+from hdrbench.core.sources import source_files
 from hdrbench.methods.method import Method
-from hdrbench.sources import source_files
+from hdrbench.training import trained_file
 
 GROUP = "hdrbench.methods"  # of entry points
 MERGED = ("parameters", "training")  # with those of a card's base
@@ -31,7 +32,7 @@ def find_method(spec: str) -> Method:
     module, _, function = spec.rpartition(":")
     if module.endswith(".py"):
         return Method(function, MethodCard.parse({"entry": plugins.anchored(spec, Path())}, spec))
-    if spec.endswith(trained.SUFFIX):
+    if spec.endswith(trained_file.SUFFIX):
         return _trained_method(Path(spec).expanduser().resolve())
     if spec.lower().endswith(".toml"):
         return _of_card(Path(spec).expanduser())
@@ -75,7 +76,7 @@ def _of_card(path: Path, variants: tuple[Path, ...] = ()) -> Method:
 
 def _trained_method(path: Path) -> Method:
     """The file names a built-in method, and never code of its own choosing."""
-    about = trained.description(path)
+    about = trained_file.description(path)
     for card in map(MethodCard.load, MethodCard.built_in().values()):
         if (card.trainer or card.fitter) and card.entry == about["method"]:
             own = {"summary": "Trained weights", "trained_on": about["trained_on"], "weights": path.name}

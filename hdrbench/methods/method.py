@@ -9,14 +9,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hdrbench import plugins
-from hdrbench.cards import BUILT_IN, MethodCard
-from hdrbench.commands import files_among, filled
-from hdrbench.download import fetch
-from hdrbench.errors import InputError, unknown
+from hdrbench.catalog.cards import BUILT_IN
+from hdrbench.catalog.download import fetch
+from hdrbench.catalog.method_card import MethodCard
+from hdrbench.catalog.program import files_among, filled
+from hdrbench.core import plugins
+from hdrbench.core.errors import InputError, unknown
+from hdrbench.core.settings import Settings
+from hdrbench.core.sources import source_files
 from hdrbench.methods import Expand
-from hdrbench.settings import Settings
-from hdrbench.sources import source_files
 
 SUPPLIED = ("job", "reference")
 CARD_KEYS = ("mosaic", "anchored")  # which can also be set as parameters
@@ -146,7 +147,7 @@ class Method:
         wanted = [name for name in offered if name in signature.parameters]
         plugins.check_call(f"method {self.name}", signature, 1, arguments | dict.fromkeys(wanted))
         from hdrbench.methods.anchoring import anchored
-        from hdrbench.mosaics import by_mosaics
+        from hdrbench.methods.mosaics import by_mosaics
 
         call = partial(_call, partial(function, **arguments), wanted)
         return partial(by_mosaics, partial(anchored, call) if anchor else call, mosaic)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from hdrbench.clip import Clip
-from hdrbench.errors import BadOutput
+from hdrbench.core.errors import BadOutput
+from hdrbench.imaging.clip import Clip
 
 
 def checked_frame(given: Any, index: int, sdr: Clip) -> np.ndarray:

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from hdrbench.colour import decode
-from hdrbench.encoding import Curve
+from hdrbench.core.encoding import Curve
+from hdrbench.imaging.colour import decode
 
 NEAR_BLACK = 0.25 / 255
 

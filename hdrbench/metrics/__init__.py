@@ -6,9 +6,9 @@ from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
-from hdrbench.encoding import DEFAULT_FPS
-from hdrbench.errors import InputError
-from hdrbench.protocol import DEFAULT_PPD
+from hdrbench.core.encoding import DEFAULT_FPS
+from hdrbench.core.errors import InputError
+from hdrbench.protocol.definitions import DEFAULT_PPD
 
 if TYPE_CHECKING:
     from hdrbench.metrics.meter import Footage, Meter

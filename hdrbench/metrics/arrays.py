@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.display import require_candelas
-from hdrbench.errors import InputError
+from hdrbench.core.errors import InputError
+from hdrbench.imaging.tensors import as_tensor
 from hdrbench.metrics import Metric
 from hdrbench.metrics.meter import Footage, Value, settled
 from hdrbench.metrics.picture import Picture
-from hdrbench.protocol import checked_ppd
-from hdrbench.tensors import as_tensor
+from hdrbench.protocol.definitions import checked_ppd
+from hdrbench.protocol.display import require_candelas
 
 
 def measure(

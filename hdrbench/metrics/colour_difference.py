@@ -3,11 +3,11 @@
 import numpy as np
 from torch import Tensor
 
-from hdrbench.colour import light_to_pq, transform
+from hdrbench.imaging.colour import light_to_pq, transform
+from hdrbench.imaging.tensors import TINY, even_strips
 from hdrbench.metrics.features import root
 from hdrbench.metrics.meter import Footage, FrameMean, total
 from hdrbench.metrics.picture import Picture
-from hdrbench.tensors import TINY, even_strips
 
 TO_REC2020 = [
     [0.6274039, 0.3292830, 0.0433131],

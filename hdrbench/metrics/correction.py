@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.colour import light_to_pq, pq_to_light, transform
-from hdrbench.tensors import even_strips, joined
+from hdrbench.imaging.colour import light_to_pq, pq_to_light, transform
+from hdrbench.imaging.tensors import even_strips, joined
 
 TO_XYZ = np.array(
     [[0.412424, 0.357579, 0.180464], [0.212656, 0.715158, 0.072186], [0.019332, 0.119193, 0.950444]]

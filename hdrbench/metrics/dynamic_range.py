@@ -2,10 +2,10 @@
 
 import math
 
-from hdrbench.colour import luminance_map
+from hdrbench.imaging.colour import luminance_map
+from hdrbench.imaging.tensors import quantile
 from hdrbench.metrics.meter import Footage, FrameMean
 from hdrbench.metrics.picture import DARKEST, Picture
-from hdrbench.tensors import quantile
 
 
 def _stops(picture: Picture) -> float:

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from hdrbench.imaging.tensors import TINY, power
 from hdrbench.metrics.picture import Picture
 from hdrbench.metrics.resampling import along_rows, decimating, down_columns
-from hdrbench.tensors import TINY, power
 
 SIDE = 256
 

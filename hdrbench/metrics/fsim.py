@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, fft
 
+from hdrbench.imaging.tensors import TINY
 from hdrbench.metrics import features
 from hdrbench.metrics.features import similarity
 from hdrbench.metrics.meter import Footage, FrameMean
 from hdrbench.metrics.picture import Picture
-from hdrbench.tensors import TINY
 
 TO_YIQ = [[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]]
 SCALES = ORIENTATIONS = 4

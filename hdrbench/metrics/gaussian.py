@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from hdrbench.tensors import strip_rows
+from hdrbench.imaging.tensors import strip_rows
 
 BLOCK = 16
 

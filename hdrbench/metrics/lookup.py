@@ -7,12 +7,12 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hdrbench import plugins
-from hdrbench.cards import MetricCard
-from hdrbench.errors import InputError, unknown
+from hdrbench.catalog.metric_card import MetricCard
+from hdrbench.core import plugins
+from hdrbench.core.errors import InputError, unknown
+from hdrbench.core.settings import digest
+from hdrbench.core.sources import source_files
 from hdrbench.metrics import CRF, METRICS, Metric, cvvdp_jod
-from hdrbench.settings import digest
-from hdrbench.sources import source_files
 
 F = TypeVar("F", bound=Callable[..., Any])
 PYIQA, ALL = "pyiqa:", "all"

@@ -8,9 +8,9 @@ from typing import Any, Protocol, TypeVar
 import torch
 from torch import Tensor
 
-from hdrbench.errors import running
+from hdrbench.core.errors import running
+from hdrbench.core.plugins import load_function
 from hdrbench.metrics.picture import Picture
-from hdrbench.plugins import load_function
 
 T = TypeVar("T")
 Value = Tensor | float  # a tensor only if it carries gradients; NaN stands for undefined

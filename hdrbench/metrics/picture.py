@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
-from hdrbench.colour import luminance
+from hdrbench.imaging.colour import luminance
+from hdrbench.imaging.tensors import in_strips, power
 from hdrbench.metrics import correction
-from hdrbench.tensors import in_strips, power
 
 PU21 = (0.353487901, 0.3734658629, 8.277049286e-5, 0.9062562627, 0.09150303166, 0.9099517204, 596.3148142)
 DARKEST, BRIGHTEST = 0.005, 10000.0  # cd/m²

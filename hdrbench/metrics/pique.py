@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.imaging.tensors import TINY
 from hdrbench.metrics.features import root
 from hdrbench.metrics.gaussian import blur, padded_strips
 from hdrbench.metrics.meter import Footage, FrameMean
-from hdrbench.tensors import TINY
 
 SIGMA, RADIUS = 7 / 6, 3
 BLOCK = 16

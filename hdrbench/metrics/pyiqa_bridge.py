@@ -10,7 +10,7 @@ import pyiqa
 import torch
 from pyiqa.default_model_configs import DEFAULT_CONFIGS
 
-from hdrbench.errors import InputError, running, unknown
+from hdrbench.core.errors import InputError, running, unknown
 from hdrbench.metrics import Metric
 from hdrbench.metrics.meter import Footage, FrameMean
 from hdrbench.metrics.picture import BRIGHTEST, Picture, pu21

@@ -6,9 +6,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from hdrbench.imaging.tensors import strips
 from hdrbench.metrics.meter import Footage, FrameMean, Value, ratio, settled, total
 from hdrbench.metrics.picture import PU21_WHITE, Picture
-from hdrbench.tensors import strips
 
 
 def decibels(mean_square: Value, peak: Value = PU21_WHITE) -> Value:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from hdrbench.colour import luminance
+from hdrbench.imaging.colour import luminance
+from hdrbench.imaging.tensors import TINY
 from hdrbench.metrics.gaussian import blur, gaussian_taps, padded_strips
 from hdrbench.metrics.meter import Footage, FrameMean, Value, total
 from hdrbench.metrics.picture import PU21_WHITE, Picture
-from hdrbench.tensors import TINY
 
 SIGMA, RADIUS = 1.5, 5
 K1, K2 = 0.01, 0.03

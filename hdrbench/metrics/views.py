@@ -13,10 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
-from hdrbench.colour import luminance
+from hdrbench.imaging.colour import luminance
+from hdrbench.imaging.tensors import quantile, strips
 from hdrbench.metrics.meter import Footage, ratio
 from hdrbench.metrics.picture import Picture
-from hdrbench.tensors import quantile, strips
 
 SAME_SURFACE = 0.25  # pixels of disparity, within which two views see the same point
 VIEWS_HELD_BYTES = 1 << 30

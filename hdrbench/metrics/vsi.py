@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, fft
 
-from hdrbench.colour import decode
+from hdrbench.imaging.colour import decode
+from hdrbench.imaging.tensors import TINY, power
 from hdrbench.metrics import features
 from hdrbench.metrics.features import SIDE, mixed, similarity
 from hdrbench.metrics.meter import Footage, FrameMean
 from hdrbench.metrics.picture import Picture
 from hdrbench.metrics.resampling import along_rows, decimating, linear, resize, resizing, separable
-from hdrbench.tensors import TINY, power
 
 TO_XYZ = [
     [0.4124564, 0.3575761, 0.1804375],

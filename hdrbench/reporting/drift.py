@@ -12,12 +12,12 @@ from xml.etree import ElementTree
 import pandas as pd
 from pydantic import NonNegativeFloat
 
-from hdrbench.cards import Spread
-from hdrbench.errors import InputError, reading
+from hdrbench.catalog.method_card import Spread
+from hdrbench.core.atomic import write_texts
+from hdrbench.core.errors import InputError, reading
+from hdrbench.core.settings import Settings
 from hdrbench.reporting.text import Cell, Table, bullets, markdown
-from hdrbench.results import NAMES, Results
-from hdrbench.settings import Settings
-from hdrbench.store import write_texts
+from hdrbench.results.folder import NAMES, Results
 
 FORMAT = 1
 SHOWN = 30  # rows of the Markdown

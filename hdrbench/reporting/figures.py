@@ -11,10 +11,10 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hdrbench.reporting import pictures
+from hdrbench.core.atomic import replacing
 from hdrbench.reporting.summary import Column, Summary
-from hdrbench.results import Results
-from hdrbench.store import replacing
+from hdrbench.results import previews
+from hdrbench.results.folder import Results
 
 STYLE = {
     "text.parse_math": False,
@@ -91,8 +91,8 @@ def histograms(path: Path, results: Results, datasets: Sequence[str], labels: Ma
     """Of luminance: each method's beside the input's and the reference's. False if none is stored."""
 
     def counts(entries: Sequence[dict[str, Any]], kind: str) -> np.ndarray:
-        found = (pictures.read(results.preview(entry)).get(f"{kind}-counts", 0) for entry in entries)
-        return reduce(np.add, found, np.zeros(pictures.BINS))
+        found = (previews.read(results.preview(entry)).get(f"{kind}-counts", 0) for entry in entries)
+        return reduce(np.add, found, np.zeros(previews.BINS))
 
     jobs = [job for job in results.record["jobs"] if job["dataset"] in datasets]
     outputs = {m: counts([job for job in jobs if job["method"] == m], "output") for m in labels}
@@ -103,7 +103,7 @@ def histograms(path: Path, results: Results, datasets: Sequence[str], labels: Ma
         (kind, counts(scenes, kind), colour) for kind, colour in (("input", "C0"), ("reference", "#e0a800"))
     ]
     figure, panels = _panels(len(outputs), 2.1)
-    edges = np.linspace(*pictures.STOPS, pictures.BINS + 1)
+    edges = np.linspace(*previews.STOPS, previews.BINS + 1)
     for (method, own), axes in zip(outputs.items(), panels, strict=True):
         for name, found, colour in [*shared, ("output", own, "C3")]:
             if found.any():

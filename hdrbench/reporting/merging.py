@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdrbench.results import NAMES, Results
+from hdrbench.results.folder import NAMES, Results
+from hdrbench.results.record import RunRecord
 
 AGREEMENT = 1e-4  # relative, between two runs' scores for one method
 
 
 def merge(runs: Sequence[Results]) -> Results:
     record: dict[str, Any] = {"datasets": {}, "methods": {}, "metrics": {}, "jobs": []}
-    merged = Results(runs[0].folder, record, runs[0].scores[:0], runs[0].frames[:0])
+    merged = Results(runs[0].folder, RunRecord.model_validate(record), runs[0].scores[:0], runs[0].frames[:0])
     for run in runs:
         merged = _with(merged, run)
     return merged
@@ -69,7 +70,9 @@ def _with(merged: Results, run: Results) -> Results:
     )
     frames = pd.concat([merged.frames, _renamed(frames, names, "method")], ignore_index=True)
     frames = frames.drop_duplicates([*NAMES, "frame"]) if len(merged.frames) else frames
-    return Results(merged.folder, record, kept.sort_index().reset_index(drop=True), frames)
+    return Results(
+        merged.folder, RunRecord.model_validate(record), kept.sort_index().reset_index(drop=True), frames
+    )
 
 
 def _renamed(table: pd.DataFrame, names: dict[str, dict[str, str]], *columns: str) -> pd.DataFrame:

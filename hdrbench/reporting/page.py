@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from hdrbench.reporting import pictures
+from hdrbench.core.atomic import replacing
+from hdrbench.core.settings import digest
 from hdrbench.reporting.summary import Summary, summaries
-from hdrbench.results import Results
-from hdrbench.settings import digest
-from hdrbench.store import replacing
+from hdrbench.results import previews
+from hdrbench.results.folder import Results
 
 PAGE, WEB = "report.html", Path(__file__).with_name("web")
 PICTURE_BYTES, CURVE_POINTS = 27e6, 1.2e6  # with these the page stays under 50 MB
@@ -34,7 +34,7 @@ def write_page(results: Results, folder: Path) -> Path:
             if file.readline() == stamp:
                 return path
     found, room = summaries(results), CURVE_POINTS / max(1, len(results.frames))
-    data = {"knee": pictures.KNEE, "top": pictures.TOP, "error": pictures.LARGEST_ERROR}
+    data = {"knee": previews.KNEE, "top": previews.TOP, "error": previews.LARGEST_ERROR}
     parts["data"] = _json(data | {"datasets": [_dataset(results, summary, room) for summary in found]})
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as page:
         page.write(stamp.decode())
@@ -133,7 +133,7 @@ def _pictures(results: Results, found: list[Summary]) -> Iterator[list[dict[str,
 
 def _frames(files: list[Path | None], ranked: int, budget: float) -> list[dict[str, Any]]:
     """Those of a scene's stored frames that fit, starting from where the methods differ most."""
-    shared, *outputs = map(pictures.read, files)
+    shared, *outputs = map(previews.read, files)
     spread = {}
     for number in map(int, shared.get("frames", [])):
         samples = [arrays[f"sample-{number}"] for arrays in outputs[:ranked] if arrays]
@@ -152,7 +152,7 @@ def _frames(files: list[Path | None], ranked: int, budget: float) -> list[dict[s
         scale = min(1, (2 / excess()) ** 0.6)  # the lower quality about halves them
         while excess() > 1 and scale > 0.02:
             files_of = [
-                [b"" if jpeg is None else pictures.shrunk(jpeg, scale) for jpeg in row] for row in stored
+                [b"" if jpeg is None else previews.shrunk(jpeg, scale) for jpeg in row] for row in stored
             ]
             scale *= 0.9 / excess() ** 0.6
     frames = []

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdrbench.protocol import DEFAULT_PPD
+from hdrbench.protocol.definitions import DEFAULT_PPD
 from hdrbench.reporting.stats import ALPHA, MIN_SCENES, Comparison, compare, half_interval
-from hdrbench.results import Results
+from hdrbench.results.folder import Results
 
 ARROWS = {"higher": " ↑", "lower": " ↓", None: ""}
 FLOOR = "linear"

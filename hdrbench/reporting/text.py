@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from hdrbench.reporting.summary import FLOOR, LEGEND, Column, Summary, summaries
-from hdrbench.results import Results, as_csv
+from hdrbench.results.folder import Results, as_csv
 
 MARKS = "The best is bold, and the second best is underlined."
 IN_LATEX = str.maketrans(

@@ -5,10 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from hdrbench.clip import Clip
+from hdrbench.core.errors import unknown
 from hdrbench.datasets.demo import day, night
 from hdrbench.datasets.demo.renderer import FOCAL, HEIGHT, WIDTH, World
-from hdrbench.errors import unknown
+from hdrbench.imaging.clip import Clip
 
 FRAMES, FPS = 30, 24.0
 BASELINE = 0.2  # metres between neighbouring cameras, as in the array of Mohan et al.

@@ -10,16 +10,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.clip import Clip
-from hdrbench.colour import code_table, linearise
-from hdrbench.errors import InputError
-from hdrbench.methods import Job
+from hdrbench.core.errors import InputError
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import code_table, linearise
 from hdrbench.methods.fusion.borrowing import FAVOUR, Step, borrowed, evidence, sampled
 from hdrbench.methods.fusion.prior import GAMMA, NEAR_WHITE, Estimate, Prior, lift
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.registration import links
-from hdrbench.methods.weights import load
-from hdrbench.trained import description
+from hdrbench.training.trained_file import description
+from hdrbench.training.weights import load
 
 WORKING_SIDE = 270  # frames are reduced by a whole factor until their shorter side is about this
 MOST_STOPS = 12

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, layer_norm, pad, silu
 
+from hdrbench.imaging.tensors import power
 from hdrbench.methods.fusion.recipe import Recipe
-from hdrbench.methods.weights import start
-from hdrbench.tensors import power
+from hdrbench.training.weights import start
 
 FINE_WIDTH = 16
 TAILS = 16  # planes

@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from hdrbench.methods.supervised import Schedule, Share
+from hdrbench.training.loop import Schedule, Share
 
 
 class Recipe(Schedule):

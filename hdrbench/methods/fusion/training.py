@@ -6,11 +6,12 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from hdrbench.methods import Job, weights
+from hdrbench.core.job import Job
 from hdrbench.methods.fusion.prior import NEAR_WHITE, Estimate, Prior, enlarged, lift, summary
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.views import Views, draw
-from hdrbench.methods.supervised import Log, Source, fit
+from hdrbench.training import weights
+from hdrbench.training.loop import Log, Source, fit
 
 NEGLIGIBLE = 3e-4  # a mean square error, in stops: about 50 dB of PU21-PSNR
 BEYOND_THE_DISPLAY = 0.02  # the weight of errors that it would not show

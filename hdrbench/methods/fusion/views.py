@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, affine_grid, grid_sample, interpolate, softplus
 
-from hdrbench.colour import largest_channel, luminance, power, quantise
+from hdrbench.imaging.colour import largest_channel, luminance, power, quantise
+from hdrbench.imaging.tensors import quantile
 from hdrbench.io.picture import through_jpeg
 from hdrbench.methods.fusion.prior import GAMMA
 from hdrbench.methods.fusion.recipe import Recipe
-from hdrbench.methods.supervised import mixed
-from hdrbench.tensors import quantile
+from hdrbench.training.loop import mixed
 
 TRIES = 3  # for a view in which something clips
 DARKEST = 1e-6

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.clip import Clip
-from hdrbench.colour import largest_channel, linearise, look_up
-from hdrbench.methods import Job
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import largest_channel, linearise, look_up
 from hdrbench.methods.autoencoders import THRESHOLD
 from hdrbench.methods.multiview.network import Autoencoder, blend
 from hdrbench.methods.multiview.recipe import Recipe
 from hdrbench.methods.tiles import in_tiles
-from hdrbench.methods.weights import load
-from hdrbench.trained import description
+from hdrbench.training.trained_file import description
+from hdrbench.training.weights import load
 
 SQUARES = ((np.arange(256) / 255) ** 2).astype(np.float32)
 FEATURES_A_TILE = 1 << 25  # of the first level; the network holds about ten such arrays

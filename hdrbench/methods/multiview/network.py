@@ -10,7 +10,7 @@ from torch.nn.functional import max_pool2d, pad, pixel_shuffle, pixel_unshuffle
 
 from hdrbench.methods.autoencoders import DEVIATION, EPSILON, MEAN, saturation
 from hdrbench.methods.multiview.recipe import Recipe
-from hdrbench.methods.weights import start
+from hdrbench.training.weights import start
 
 LARGEST_LOG = math.log(1e6)
 

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate, pad
 
-from hdrbench.colour import decode, encode, quantise, sigmoid_response
-from hdrbench.encoding import DEFAULT_CURVE
+from hdrbench.core.encoding import DEFAULT_CURVE
+from hdrbench.imaging.colour import decode, encode, quantise, sigmoid_response
+from hdrbench.imaging.tensors import quantile
 from hdrbench.io.picture import through_jpeg
 from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.multiview.recipe import Recipe
-from hdrbench.methods.supervised import mixed
 from hdrbench.metrics.gaussian import blur, padded_strips
-from hdrbench.tensors import quantile
+from hdrbench.training.loop import mixed
 
 DARKEST = 1e-5
 TRIES = 12  # for a patch with enough texture; then the best of them is taken

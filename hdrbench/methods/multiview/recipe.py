@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from hdrbench.methods.autoencoders import VGG16
-from hdrbench.methods.supervised import Schedule, Share
+from hdrbench.training.loop import Schedule, Share
 
 
 class Recipe(Schedule):

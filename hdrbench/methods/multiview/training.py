@@ -9,13 +9,14 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
-from hdrbench.errors import reading
-from hdrbench.methods import Job, weights
+from hdrbench.core.errors import reading
+from hdrbench.core.job import Job
 from hdrbench.methods.multiview.loss import loss
 from hdrbench.methods.multiview.network import Autoencoder
 from hdrbench.methods.multiview.patches import draw_pair
 from hdrbench.methods.multiview.recipe import Recipe
-from hdrbench.methods.supervised import Log, Source, fit
+from hdrbench.training import weights
+from hdrbench.training.loop import Log, Source, fit
 
 VGG16_LAYERS = (0, 2, 5, 7, 10, 12, 14, 17, 19, 21, 24, 26, 28)  # as torchvision and timm number them
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.errors import InputError, reading
+from hdrbench.core.errors import InputError, reading
 
 Tensors = Mapping[str, Any]
 FAILURES = (pickle.UnpicklingError, BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
-from hdrbench.clip import Clip
-from hdrbench.methods import Job
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
 from hdrbench.methods.published.layers import Doubling, OwnNorm, conv, frame_by_frame
 from hdrbench.methods.stacks import merge

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
-from hdrbench.clip import Clip
-from hdrbench.colour import code_table
-from hdrbench.errors import InputError
-from hdrbench.methods import Job
+from hdrbench.core.errors import InputError
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import code_table
 from hdrbench.methods.published.checkpoint import Checkpoint, from_chainer, opened
 from hdrbench.methods.published.layers import Conv, Doubling, OwnNorm, frame_by_frame
 

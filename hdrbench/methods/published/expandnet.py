@@ -6,8 +6,8 @@ from pathlib import Path
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pad, selu_
 
-from hdrbench.clip import Clip
-from hdrbench.methods import Job
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
 from hdrbench.methods.published.layers import Conv, conv, frame_by_frame
 from hdrbench.methods.tiles import in_tiles

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import max_pool2d
 
-from hdrbench.clip import Clip
-from hdrbench.methods import Job
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
 from hdrbench.methods.autoencoders import EPSILON, VGG16, saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, from_tensorlayer, opened
 from hdrbench.methods.published.layers import Conv, Doubling, as_affine, frame_by_frame

@@ -8,22 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, leaky_relu_
 
-from hdrbench.clip import Clip
-from hdrbench.colour import pq_to_light, to_rec709
-from hdrbench.encoding import GAMUTS
-from hdrbench.methods import Job
+from hdrbench.core.encoding import GAMUTS
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import pq_to_light, to_rec709
+from hdrbench.imaging.tensors import TINY, in_strips
 from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
-from hdrbench.methods.published.layers import (
-    Conv,
-    OwnNorm,
-    as_affine,
-    conv,
-    frame_by_frame,
-    padded,
-)
+from hdrbench.methods.published.layers import Conv, OwnNorm, as_affine, conv, frame_by_frame, padded
 from hdrbench.methods.tiles import in_tiles
-from hdrbench.tensors import TINY, in_strips
 
 SMALLEST = 68  # the colour mapping normalises over a picture 64 times smaller
 BORDER = 8

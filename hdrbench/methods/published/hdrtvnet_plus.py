@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
-from hdrbench.clip import Clip
-from hdrbench.methods import Job
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
 from hdrbench.methods.published.hdrtvnet import SMALLEST, ColourMapping, from_pq, shuffling
 from hdrbench.methods.published.layers import Conv, conv, frame_by_frame

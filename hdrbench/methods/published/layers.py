@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, conv_transpose2d
 
-from hdrbench.clip import Clip
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.published.checkpoint import Checkpoint
-from hdrbench.tensors import as_tensor
 
 NORM_EPSILON = 1e-5
 

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu_
 
-from hdrbench.clip import Clip
-from hdrbench.methods import Job
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
 from hdrbench.methods.autoencoders import DEVIATION, MEAN, saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, from_torch, opened
 from hdrbench.methods.published.layers import Conv, Doubling, conv, frame_by_frame

@@ -11,15 +11,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from hdrbench.clip import Clip
-from hdrbench.errors import InputError
-from hdrbench.methods import Job
-from hdrbench.methods.weights import Save, load, save, seeded
+from hdrbench.core.errors import InputError
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.tensors import threads
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES, Objective
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import TailoredDataset
 from hdrbench.methods.zeroshot.training import train
-from hdrbench.tensors import threads
+from hdrbench.training.weights import Save, load, save, seeded
 
 
 def _trained(clips: Sequence[Clip], job: Job, recipe: Recipe, start: Path | None) -> Objective:

@@ -5,14 +5,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, mse_loss, softplus
 
-from hdrbench.camera import clipped
-from hdrbench.colour import decode, encode, linearise, quantise
-from hdrbench.encoding import Curve
+from hdrbench.core.encoding import Curve
+from hdrbench.imaging.colour import decode, encode, linearise, quantise
+from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.stacks import NEAR_BLACK, merge
 from hdrbench.methods.zeroshot.network import UNet
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import Batch
-from hdrbench.tensors import as_tensor
+from hdrbench.protocol.camera import clipped
 
 
 def rounded(signal: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from hdrbench.settings import Settings
+from hdrbench.core.settings import Settings
 
 
 class Recipe(Settings):

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.camera import well_exposed
-from hdrbench.clip import Clip
-from hdrbench.errors import InputError
-from hdrbench.methods import Job
+from hdrbench.core.errors import InputError
+from hdrbench.core.job import Job
+from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.zeroshot.recipe import Recipe
-from hdrbench.tensors import as_tensor
+from hdrbench.protocol.camera import well_exposed
 
 MAX_TRAINING_PIXELS = 1280 * 720  # at which a step of the paper's network needs several GB
 FRAMES_HELD = 256

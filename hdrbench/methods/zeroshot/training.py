@@ -5,11 +5,11 @@ import time
 import torch
 from torch import nn
 
-from hdrbench.methods import Job
-from hdrbench.methods.checkpoints import Progress, learning_rate
+from hdrbench.core.job import Job
 from hdrbench.methods.zeroshot.objectives import Objective
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import Batch, TailoredDataset
+from hdrbench.training.checkpoints import Progress, learning_rate
 
 PIXELS_A_PASS = {"cpu": 512 * 512, "gpu": 4 * 512 * 512}  # a larger batch is split, to bound memory
 

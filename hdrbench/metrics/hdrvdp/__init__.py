@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from hdrbench.errors import InputError
+from hdrbench.core.errors import InputError
 from hdrbench.metrics import hdrvdp2, hdrvdp3
 from hdrbench.metrics.arrays import as_videos
 from hdrbench.metrics.hdrvdp.model import Model, Percept, Prediction
@@ -13,7 +13,7 @@ from hdrbench.metrics.hdrvdp.version2 import Version2
 from hdrbench.metrics.hdrvdp.version3 import Version3
 from hdrbench.metrics.meter import Footage, FrameMean
 from hdrbench.metrics.picture import Picture
-from hdrbench.protocol import DEFAULT_PPD, checked_ppd
+from hdrbench.protocol.definitions import DEFAULT_PPD, checked_ppd
 
 __all__ = ["Prediction", "predict"]
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hdrbench.colour import transform
+from hdrbench.imaging.colour import transform
+from hdrbench.imaging.tensors import in_strips
 from hdrbench.metrics.hdrvdp.operators import doubled_filter, gains_for, interpolate
-from hdrbench.tensors import in_strips
 
 DARKEST = 1e-5  # cd/m²
 ALPHA, BETA = 0.061466549455263, 0.9972737002377707

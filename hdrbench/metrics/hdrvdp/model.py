@@ -11,11 +11,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from hdrbench.imaging.tensors import in_strips
 from hdrbench.metrics.hdrvdp.eye import Eye
 from hdrbench.metrics.hdrvdp.operators import interpolate
 from hdrbench.metrics.hdrvdp.pyramid import Pyramid
 from hdrbench.metrics.resampling import cubic, resize
-from hdrbench.tensors import in_strips
 
 CHANGED = 0.001  # a pixel that differs by less than this share counts for nothing in quality
 THRESHOLD_NODES = np.linspace(-5, 5, 256)

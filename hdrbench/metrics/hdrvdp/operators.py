@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, fft
 
+from hdrbench.imaging.tensors import TINY, in_strips, power
 from hdrbench.metrics.resampling import Taps, separable, with_zeros_outside
-from hdrbench.tensors import TINY, in_strips, power
 
 WIDEST_SPATIAL_SIGMA = 4.3  # from here on the authors blur by Fourier transform, with other borders
 Gain = Callable[[np.ndarray], np.ndarray]  # of the radial frequency, in cycles a sample

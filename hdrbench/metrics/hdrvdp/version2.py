@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.imaging.tensors import in_strips, power, strips
 from hdrbench.metrics.hdrvdp.eye import DARKEST, Eye
 from hdrbench.metrics.hdrvdp.model import Band, Model, Percept, Prediction
 from hdrbench.metrics.hdrvdp.operators import doubled_filter, gains_for, magnitude_power
 from hdrbench.metrics.hdrvdp.taps import SP3
-from hdrbench.tensors import in_strips, power, strips
 
 RECEPTORS = np.array(
     [

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor, fft
 
-from hdrbench.colour import transform
+from hdrbench.imaging.colour import transform
+from hdrbench.imaging.tensors import in_strips, power, strips
 from hdrbench.metrics.hdrvdp.eye import Eye, optical_transfer
 from hdrbench.metrics.hdrvdp.model import Band, Model, Percept, Prediction
 from hdrbench.metrics.hdrvdp.operators import blur, magnitude_power
 from hdrbench.metrics.hdrvdp.taps import SP0
-from hdrbench.tensors import in_strips, power, strips
 
 TO_NATIVE = np.array(
     [

@@ -1,0 +1,1 @@
+"""Cards, which describe methods and datasets, and their downloads."""

@@ -1,0 +1,49 @@
+"""Cards: the TOML files that describe methods and datasets."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import ClassVar, Self
+
+from pydantic import Field
+
+from hdrbench.core.errors import reading
+from hdrbench.core.settings import Settings
+
+# A wheel carries the cards inside the package; a checkout keeps them beside it.
+PACKAGE = Path(__file__).parent.parent
+BUILT_IN = PACKAGE / "cards" if (PACKAGE / "cards").is_dir() else PACKAGE.parent
+QUOTED_PATH = re.compile(
+    r'^(\s*(?:root|entry|base|weights|directory|references|inputs|released)\s*=\s*)"([^"\n]*)"', re.MULTILINE
+)
+ESCAPE = re.compile(r"\\\\|\\u[0-9a-fA-F]{4}")
+
+
+def _backslashes_as_typed(line: re.Match[str]) -> str:
+    """A Windows path in double quotes: TOML would refuse it, or read its \\new as a line break."""
+    typed = "\\" in ESCAPE.sub("", line[2])
+    return '{}"{}"'.format(line[1], line[2].replace("\\", "/")) if typed else line[0]
+
+
+class Card(Settings):
+    folder: ClassVar[str]
+
+    summary: str = ""
+    licence: str = ""
+    citation: str = ""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with reading(path, ValueError, problem="not valid TOML in UTF-8"):
+            values = tomllib.loads(QUOTED_PATH.sub(_backslashes_as_typed, path.read_text("utf-8-sig")))
+        return cls.parse(values, path)
+
+    @classmethod
+    def built_in(cls) -> dict[str, Path]:
+        return dict(sorted((path.stem, path) for path in (BUILT_IN / cls.folder).rglob("*.toml")))
+
+
+class Download(Settings):
+    file: str = Field(pattern=r"^[^/\\:.][^/\\:]*$")
+    url: str = Field(pattern=r"^https?://")
+    sha256: str = Field(pattern=r"^[0-9a-f]{64}$")

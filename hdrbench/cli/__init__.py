@@ -1,0 +1,1 @@
+"""The command line. It only turns arguments into calls of the commands."""

@@ -1,0 +1,1 @@
+"""Pixels: tensors, colour and clips."""

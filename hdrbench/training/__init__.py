@@ -1,0 +1,1 @@
+"""What a network needs to learn: the training loop, checkpoints and weights."""

@@ -1,0 +1,192 @@
+import csv
+import math
+import shlex
+import shutil
+import subprocess
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from material import lamp_video, write_frames
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
+
+import hdrbench
+from hdrbench import InputError
+from hdrbench.reporting import page
+from hdrbench.reporting.summary import column, summaries
+from hdrbench.results import previews
+
+NAMES = ["<b>50% & _x", "=1+1", "<!--<script>alert(1) $x^2$ \\ {#} [a] ~"]
+
+
+@pytest.fixture
+def odd(cli):
+    """A run in which everything that a user names has an awkward name."""
+    for seed, name in enumerate(NAMES):
+        write_frames(
+            Path("$a_b$ & <i>", name),
+            lamp_video(seed, frames=9)
+            * (1 + 4 * (np.arange(9) == 5) * (seed == 1))[:, None, None, None].astype("f4"),
+        )
+    Path("[50%_$x$].toml").write_text('base = "boost"')
+    assert (
+        cli(
+            "run",
+            "--dataset",
+            "$a_b$ & <i>",
+            "--method",
+            "[50%_$x$].toml",
+            "--method",
+            "landis",
+            "--out",
+            "odd",
+        ).status
+        == 0
+    )
+    return Path("odd")
+
+
+def run(dataset, /, out, methods="boost", **options):
+    hdrbench.run(methods, dataset, "pu21_psnr", out=out, jobs=1, **options)
+    return out
+
+
+def test_places_wins_ties_and_infinities():
+    values = pd.DataFrame(
+        {"linear": [1, 2, 3, math.inf], "a": [2, 2, 2, math.inf], "b": [3, 4, 6, 7], "c": [0, 0, 1, 1]}
+    )
+    found = column("m", {"better": "higher", "decimals": 2}, values.rename(str), list(values))
+    assert {m: s.place for m, s in found.standings.items()} == {"linear": 1, "a": 1, "b": 2, "c": 3}
+    assert (found.standings["a"].record, found.standings["b"].record) == ((1, 2, 1), (3, 0, 1))
+    assert math.isnan(found.standings["a"].interval)
+    assert found.comparison.anova.df == (3, 6)
+    assert column("m", {"better": "lower", "decimals": 2}, values.rename(str), list(values)).standings[
+        "c"
+    ].record == (
+        4,
+        0,
+        0,
+    )
+
+
+def test_the_summary_is_that_of_the_scores_and_its_caption_gives_them_again(scenes, cli):
+    run(scenes, "one", overrides={"boost.level": 3, "camera.clipped": 0.1}, frames=4)
+    rows, scores = hdrbench.report("one").set_index("method"), hdrbench.Results.load("one").scores
+    assert rows["mean"].to_dict() == pytest.approx(scores.groupby("method").value.mean().to_dict())
+    assert rows.n.tolist() == [3, 3]
+    command = summaries(hdrbench.Results.load("one"))[0].caption.partition("with: hdrbench ")[2]
+    cli(*shlex.split(command), "--out", "two")
+    assert Path("two/scores.csv").read_text() == Path("one/scores.csv").read_text()
+
+
+def test_runs_merge_only_where_they_can_be_compared(scenes):
+    runs = [
+        run(scenes, "first"),
+        run(scenes, "more", "landis", seed=1),
+        run(scenes, "noisy", overrides={"camera.read_noise": 1e-4}),
+        run(scenes, "short", frames=2),
+    ]
+    Path("boost.toml").write_text('base = "boost"\nparameters = { level = 9.0 }')
+    rows = hdrbench.report([*runs, run(scenes, "other", "boost.toml")])
+    assert rows.groupby("dataset").method.apply(set).to_dict() == {
+        "scenes": {"linear", "boost", "landis", "boost [other]"},
+        "scenes [noisy]": {"linear", "boost"},
+        "scenes [short]": {"linear", "boost"},
+    }
+    halves = [run(scenes, "a", scenes="t*"), run(scenes, "b", scenes="one")]
+    assert hdrbench.report(halves).n.tolist() == [3, 3]
+
+
+def test_a_report_needs_only_the_scores_and_spares_other_files(scenes):
+    shutil.rmtree(Path(run(scenes, "one"), "store"))
+    shutil.rmtree(scenes)
+    assert len(hdrbench.report("one")) == 2
+    assert len(hdrbench.report(Path(__file__).parents[1] / "format1", out="old"))
+    with pytest.raises(InputError, match="other files"):
+        hdrbench.report("one", out=".")
+
+
+def test_previews_show_the_aligned_light(scenes):
+    results = hdrbench.Results.load(run(scenes, "one"))
+    job = next(job for job in results.record["jobs"] if (job["scene"], job["method"]) == ("one", "boost"))
+    arrays, codes = previews.read(results.preview(job)), results.clip("one")[0]
+    shown = np.array(Image.open(BytesIO(arrays["output-0"].tobytes()))) / 255
+    light = previews.KNEE * np.expm1(shown * np.log1p(previews.TOP / previews.KNEE))
+    assert np.median(light[codes == 255]) == pytest.approx(2, rel=0.05)
+    assert arrays["output-counts"].sum() == 6 * 37 * 53
+    assert previews.STOPS[0] + np.flatnonzero(arrays["output-counts"])[-1] / 4 == pytest.approx(1, abs=0.25)
+
+
+def test_names_stay_text_in_csv_markdown_and_latex(odd, cli, program):
+    assert cli("report", odd).status == 0
+    rows = list(csv.reader((odd / "scores.csv").open()))
+    assert {row[1] for row in rows[1:]} == {NAMES[0], "'=1+1", NAMES[2]}
+    assert r"\$a_b\$ \& \<i\>" in (odd / "report/report.md").read_text()
+    subprocess.run(
+        [program("pdflatex"), "-halt-on-error", "-no-shell-escape", "tables.tex"],
+        cwd=odd / "report",
+        check=True,
+    )
+    texts = {
+        path.name: subprocess.check_output([program("pdftotext"), path, "-"], text=True)
+        for path in (odd / "report").glob("*.pdf")
+    }
+    assert len(texts) == 4
+    assert "[50%" in texts.pop("tables.pdf")
+    assert all("$a_b$ & <i>" in text for text in texts.values())
+
+
+def test_pictures_are_reduced_to_fit(odd, monkeypatch):
+    whole = (odd / "report.html").stat().st_size
+    monkeypatch.setattr(page, "PICTURE_BYTES", 60_000)
+    hdrbench.report(odd)
+    assert (odd / "report/report.html").stat().st_size < 0.6 * whole
+
+
+def test_the_page_works_in_a_browser(odd, program):
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=program("chromium")).new_page()
+        trouble = []
+        for event in ("pageerror", "dialog"):
+            tab.on(event, lambda what: trouble.append(what))
+        tab.on(
+            "request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request)
+        )
+        tab.goto((odd / "report.html").resolve().as_uri())
+
+        def brightness(panel):
+            script = (
+                "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.reduce((a, b) => a + b)"
+            )
+            return tab.locator("canvas").nth(panel).evaluate(script)
+
+        expect(tab.locator("canvas")).to_have_count(5)
+        expect(tab.locator("h1")).to_have_text("$a_b$ & <i>")
+        assert sorted(tab.locator("#scenes td:first-child").all_inner_texts()) == sorted(NAMES)
+        assert tab.locator("#ranking circle").count() >= 3
+        assert tab.locator("#curves path").count() == 3
+
+        scene, frame = NAMES[1], 5  # where the lamp flares
+        assert (tab.input_value("#scene"), tab.inner_text("#frame")) == (scene, f"frame {frame}")
+        tab.click("#back" if frame else "#forth")
+        expect(tab.locator("#frame")).not_to_have_text(f"frame {frame}")
+
+        for control, panels in (("#exposure", range(5)), ("#clipped", range(5)), ("#errors", [1, 2, 3])):
+            before = list(map(brightness, range(5)))
+            tab.fill(control, "0") if control == "#exposure" else tab.check(control)
+            assert [i for i in range(5) if brightness(i) != before[i]] == list(panels)
+        tab.fill("#zoom", "2")
+        assert (
+            tab.locator("canvas").first.evaluate("c => getComputedStyle(c).transform").startswith("matrix(4,")
+        )
+
+        for descending in (True, False):
+            tab.click("#scenes th:nth-child(2)")
+            values = list(map(float, tab.locator("#scenes td:nth-child(2)").all_inner_texts()))
+            assert values == sorted(values, reverse=descending)
+        for index in range(tab.locator("#metric option").count()):
+            tab.select_option("#metric", index=index)
+        assert not trouble
