@@ -48,6 +48,8 @@ class Clip:
     )
     # For each view: how far a point lies to the left in the next view of its row, and higher in that below.
     disparity: Callable[[int], np.ndarray] | None = None
+    # For each frame of a reference: a height × width mask of the pixels to score. By default, all of them.
+    region: Callable[[int], np.ndarray] | None = None
 
     @classmethod
     def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
