@@ -20,12 +20,21 @@ ESCAPE = re.compile(r"\\\\|\\u[0-9a-fA-F]{4}")
 
 
 def _backslashes_as_typed(line: re.Match[str]) -> str:
-    """A Windows path in double quotes: TOML would refuse it, or read its \\new as a line break."""
+    """Give a Windows path in double quotes forward slashes, since TOML takes its backslashes as escapes."""
     typed = "\\" in ESCAPE.sub("", line[2])
     return '{}"{}"'.format(line[1], line[2].replace("\\", "/")) if typed else line[0]
 
 
 class Card(Settings):
+    """What the cards of methods, datasets and metrics have in common.
+
+    Attributes:
+        folder: The name of the folder that holds the built-in cards of this kind.
+        summary: One line for `hdrbench list` and the report.
+        licence: The terms under which the thing may be used.
+        citation: Whom to credit.
+    """
+
     folder: ClassVar[str]
 
     summary: str = ""
@@ -34,12 +43,21 @@ class Card(Settings):
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read and validate a card.
+
+        Args:
+            path: A TOML file.
+
+        Returns:
+            The card.
+        """
         with reading(path, ValueError, problem="not valid TOML in UTF-8"):
             values = tomllib.loads(QUOTED_PATH.sub(_backslashes_as_typed, path.read_text("utf-8-sig")))
         return cls.parse(values, path)
 
     @classmethod
     def built_in(cls) -> dict[str, Path]:
+        """Return the files of the cards of this kind that come with hdrbench, by name."""
         return dict(sorted((path.stem, path) for path in (BUILT_IN / cls.folder).rglob("*.toml")))
 
 

@@ -1,4 +1,7 @@
-"""Where `expand` and `render` write: never over the user's files, and under its name only once whole."""
+"""Outputs that are replaced as a whole, such as those of `expand` and `render`.
+
+They never overwrite the user's own files, and they get their name only once they are complete.
+"""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -11,49 +14,69 @@ from hdrbench import __version__
 from hdrbench.core.atomic import read_json, replacing, write_json
 from hdrbench.core.errors import InputError
 from hdrbench.core.files import MANIFEST, entries
+from hdrbench.core.folders import require_outside, require_writable
 
-FORMAT = 1
+FORMAT = 1  # of the manifest
 
 
 @dataclass(frozen=True)
 class Destination:
+    """A file or folder that a command may write.
+
+    Attributes:
+        path: Its absolute path.
+    """
+
     path: Path
 
     @classmethod
     def claim(cls, out: Path, is_folder: bool, sources: Iterable[Path], overwrite: bool) -> "Destination":
-        path = out.expanduser().resolve()
-        for source in (source.expanduser().resolve() for source in sources):
-            within = path.is_relative_to(source) or source.is_relative_to(path)
-            if within or (path.exists() and path.samefile(source)):
+        """Check, before any work is done, that an output can be written without losing anything.
+
+        Args:
+            out: The output, as the user named it.
+            is_folder: Whether it is a folder of files or a single file.
+            sources: The files and folders that the command reads.
+            overwrite: Whether an earlier output may be replaced.
+
+        Returns:
+            The destination. Only its parent folder has been created.
+        """
+        path, sources = out.expanduser().resolve(), list(sources)
+        require_outside(out, sources)
+        for source in sources:
+            if source.expanduser().resolve().is_relative_to(path):
                 raise InputError(f"{out}: would overwrite or mix with {source}. Choose another name.")
         if path.exists() and path.is_dir() != is_folder:
             raise InputError(f"{out}: exists, and is not a {'folder' if is_folder else 'file'}")
         if path.is_dir():
-            _require_ours(path)
+            _require_only_our_files(path)
         if Path.cwd().is_relative_to(path):
             raise InputError(
                 f"{out}: is the working directory, which cannot be replaced. Name a folder in it."
             )
         if (path.is_file() or (path / MANIFEST).exists()) and not overwrite:
             raise InputError(f"{out}: exists already. Give --overwrite to replace it.")
-        try:
-            with replacing(path.with_name(f".{path.name}.trial")) as trial:
-                trial.touch()
-            path.with_name(f".{path.name}.trial").unlink()
-        except OSError as error:
-            raise InputError(f"{out}: cannot be written ({error.strerror})") from error
+        require_writable(path.parent, out)
         return cls(path)
 
     @contextmanager
     def folder(self, record: dict[str, Any]) -> Iterator[Path]:
-        """An empty folder to fill. `record` goes into its manifest as it stands at the end."""
+        """Fill a temporary folder, which replaces the destination when the block ends without an error.
+
+        Args:
+            record: Facts for the folder's manifest. They are read at the end, so the block may add some.
+
+        Yields:
+            An empty folder.
+        """
         with replacing(self.path) as partial:
             partial.mkdir()
             yield partial
             about = {"format": FORMAT, "hdrbench": __version__, **record, "files": sorted(_files(partial))}
             write_json(partial / MANIFEST, about)
             if self.path.exists():
-                _require_ours(self.path)  # hours may have passed
+                _require_only_our_files(self.path)  # hours may have passed since the claim
                 old = self.path.rename(partial.with_suffix(".old"))
                 partial.rename(self.path)
                 shutil.rmtree(old)
@@ -67,11 +90,12 @@ def _files(folder: Path, prefix: str = "") -> Iterator[str]:
             yield prefix + path.name
 
 
-def _require_ours(folder: Path) -> None:
+def _require_only_our_files(folder: Path) -> None:
     match read_json(folder / MANIFEST):
         case {"hdrbench": _, "files": [*names]}:
             written = {MANIFEST, *map(str, names)}
         case _:
             written = set()
-    if stranger := next((name for name in _files(folder) if name not in written), None):
-        raise InputError(f"{folder}: holds {stranger}, which hdrbench did not write. Choose another folder.")
+    for name in _files(folder):
+        if name not in written:
+            raise InputError(f"{folder}: holds {name}, which hdrbench did not write. Choose another folder.")

@@ -21,6 +21,20 @@ class BadOutput(Exception):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """Make the error for a name that does not exist, with the nearest one that does.
+
+    Args:
+        kind: What the name should stand for, such as "method".
+        name: What the user wrote.
+        known: The names that exist.
+
+    Returns:
+        The error, for the caller to raise.
+
+    Example:
+        >>> print(unknown("method", "bost", ["linear", "boost"]))
+        unknown method 'bost'. Did you mean 'boost'? Known: boost, linear.
+    """
     choices = sorted(known)
     nearest = get_close_matches(name.lower(), choices, n=1)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
@@ -29,24 +43,33 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 
 @contextmanager
 def running(method: str) -> Iterator[None]:
-    """Turn whatever goes wrong within a method into an error that names it and the place."""
+    """Turn whatever goes wrong within a method into a `JobsFailed` that names the method and the line.
+
+    Args:
+        method: The name of the method that the block runs.
+    """
     try:
         yield
     except (InputError, JobsFailed):
         raise
+    except BadOutput as error:
+        raise JobsFailed(f"{method} failed: {error}") from error
     except (Exception, SystemExit) as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        where = (
-            ""
-            if isinstance(error, BadOutput)
-            else f" ({type(error).__name__} at {place.filename}:{place.lineno})"
-        )
-        raise JobsFailed(f"{method} failed: {error}{where}") from error
+        where = f"{type(error).__name__} at {place.filename}:{place.lineno}"
+        raise JobsFailed(f"{method} failed: {error} ({where})") from error
 
 
 @contextmanager
 def reading(source: object, *failures: type[Exception], problem: str = DAMAGED) -> Iterator[None]:
-    """Turn a library's `failures` into an error that names `source`."""
+    """Turn a library's errors into an `InputError` that names the file.
+
+    Args:
+        source: The file that the block reads.
+        *failures: The errors by which the library reports bad content. A missing or unreadable file is
+            always caught.
+        problem: What the message says is wrong with the file.
+    """
     try:
         yield
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:

@@ -38,6 +38,7 @@ class Request(Declared):
     jobs: PositiveInt | None = None
     backend: str = "joblib"
     keep_predictions: bool = True
+    force: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Small tensor helpers that every stage shares."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -23,35 +24,80 @@ R = TypeVar("R")
 
 
 def as_tensor(array: np.ndarray) -> Tensor:
-    """Shares memory, unless the array is flipped or read-only: torch allows neither."""
-    return torch.from_numpy(
-        array if array.flags.writeable and min(array.strides, default=0) >= 0 else array.copy()
-    )
+    """View a NumPy array as a tensor.
+
+    Args:
+        array: Any array.
+
+    Returns:
+        A tensor that shares its memory. A flipped or read-only array is copied, since torch allows neither.
+    """
+    can_share = array.flags.writeable and min(array.strides, default=0) >= 0
+    return torch.from_numpy(array if can_share else array.copy())
 
 
 def strip_rows(image: Tensor) -> int:
-    """Rows to take at a time: few enough for a CPU's cache; all of them on a GPU or with gradients."""
+    """Choose how many rows of a picture to process at a time.
+
+    Args:
+        image: A tensor whose first dimension is the rows.
+
+    Returns:
+        Few enough rows to fit in a CPU's cache. On a GPU, or with gradients, all of them.
+    """
     whole = not image.is_cpu or image.requires_grad
     return max(1, len(image) if whole else STRIP_SAMPLES // math.prod(image.shape[1:]))
 
 
 def strips(*images: Tensor) -> Iterator[tuple[Tensor, ...]]:
-    rows = max(map(strip_rows, images)) if any(i.requires_grad for i in images) else strip_rows(images[0])
+    """Cut pictures of one height into matching horizontal strips.
+
+    Args:
+        *images: The pictures. If any of them wants gradients, each stays whole.
+
+    Returns:
+        For each strip from the top, a tuple with that part of every picture.
+    """
+    wants_gradients = any(image.requires_grad for image in images)
+    rows = max(1, len(images[0])) if wants_gradients else strip_rows(images[0])
     return zip(*(image.split(rows) for image in images), strict=True)
 
 
 def even_strips(image: Tensor) -> tuple[Tensor, ...]:
-    """Strips that match those of any other picture of its size, with gradients or without."""
+    """Cut a picture into strips whose height depends only on its size and device.
+
+    Args:
+        image: The picture, with or without gradients.
+
+    Returns:
+        Its strips from the top.
+    """
     return image.split(strip_rows(image.detach()))
 
 
 def in_strips(function: Callable[..., Tensor], *images: Tensor) -> Tensor:
-    """`function(*images)` for a function that treats each row on its own, several times faster."""
+    """Compute `function(*images)` strip by strip, which keeps the work in the CPU's cache.
+
+    Args:
+        function: A function in which each row of the result depends only on that row of the arguments.
+        *images: Its arguments, all of one height.
+
+    Returns:
+        The whole result.
+    """
     return joined(starmap(function, strips(*images)), len(images[0]))
 
 
 def joined(parts: Iterable[Tensor], height: int) -> Tensor:
-    """Strips as one contiguous picture, each copied while it is still in the cache."""
+    """Put strips together, copying each while it is still in the cache.
+
+    Args:
+        parts: The strips from the top.
+        height: Their total number of rows.
+
+    Returns:
+        One contiguous picture.
+    """
     result, top = torch.empty(0), 0
     for strip in parts:
         if not top:
@@ -67,19 +113,48 @@ def joined(parts: Iterable[Tensor], height: int) -> Tensor:
 
 
 def blank(like: Tensor, *shape: int) -> Tensor:
-    """`like.new_empty(shape)`. NumPy asks for huge pages, which fill three times as fast as torch's."""
+    """Allocate a tensor without filling it.
+
+    Args:
+        like: A tensor with the wanted type and device.
+        *shape: The wanted shape.
+
+    Returns:
+        The new tensor.
+    """
     if not like.is_cpu:
         return like.new_empty(shape)
+    # NumPy asks for huge pages, which fill three times as fast as torch's.
     return torch.from_numpy(np.empty(shape, like.new_empty(0).numpy().dtype))
 
 
 def power(base: Tensor, exponent: float) -> Tensor:
-    """`base ** exponent` for base >= 0, in a third of torch's time."""
+    """Raise to a power by way of logarithms, in a third of the time that `torch.pow` takes.
+
+    Args:
+        base: Values of 0 or more.
+        exponent: The power.
+
+    Returns:
+        `base ** exponent`.
+    """
     return base.log2().mul_(exponent).exp2_()
 
 
 def quantile(values: Tensor, share: float) -> float:
-    """The max(1, round(N·share))-th smallest of N values, with halves rounding up."""
+    """Find a quantile without interpolating.
+
+    Args:
+        values: N values, in any shape.
+        share: The quantile, from 0 to 1.
+
+    Returns:
+        The k-th smallest value, where k is N × share rounded half up, and at least 1.
+
+    Example:
+        >>> quantile(torch.tensor([4.0, 1.0, 3.0, 2.0]), 0.5)
+        2.0
+    """
     flat = values.detach().cpu().numpy().ravel()
     rank = max(1, int(flat.size * share + 0.5)) - 1
     return float(np.partition(flat, rank)[rank])
@@ -87,6 +162,11 @@ def quantile(values: Tensor, share: float) -> float:
 
 @contextmanager
 def threads(count: int | None) -> Iterator[None]:
+    """Set the number of torch's threads for the length of a block.
+
+    Args:
+        count: The number of threads. None leaves it as it is, and still restores it afterwards.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(count or before)
     try:
@@ -96,7 +176,16 @@ def threads(count: int | None) -> Iterator[None]:
 
 
 def in_threads(function: Callable[[T], R], items: Iterable[T], count: int = MAX_HELPERS) -> Iterator[R]:
-    """`map`, by threads that keep only a few items ahead. One thread takes them strictly in order."""
+    """Apply a function in background threads, staying only a few items ahead of the consumer.
+
+    Args:
+        function: What to apply. It runs with one torch thread.
+        items: Its arguments.
+        count: The number of threads. A single thread takes the items strictly in order.
+
+    Yields:
+        The results, in the order of the items.
+    """
     pending: deque[Future[R]] = deque()
     with threads(None), ThreadPoolExecutor(count, initializer=_use_one_core) as pool:
         for item in items:
@@ -113,7 +202,14 @@ def _use_one_core() -> None:
 
 
 def pick_device(name: str) -> str:
-    """Resolve 'auto' to a GPU where there is one, and refuse a device that is not here."""
+    """Check that a device is on this machine.
+
+    Args:
+        name: A torch device such as "cpu" or "cuda:1", or "auto" for a GPU where there is one.
+
+    Returns:
+        The name of the torch device.
+    """
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     here = ["cpu"]
     if accelerator:
@@ -121,6 +217,33 @@ def pick_device(name: str) -> str:
         here.append(accelerator.type)
     if name != "auto" and name not in here:
         raise InputError(f"device '{name}' is not on this machine. Use one of: auto, {', '.join(here)}.")
-    # TF32 keeps ten bits, which is too few for the metrics' tolerances.
-    torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     return here[-1] if name == "auto" else name
+
+
+@contextmanager
+def exact_arithmetic(device: str) -> Iterator[None]:
+    """Make a GPU compute in full float32 and repeatably, for the length of a block.
+
+    TF32 keeps ten bits, which is too few for the metrics' tolerances, and several CUDA kernels add in a
+    varying order. The caller's own settings return afterwards. An operation that torch cannot do
+    repeatably still runs, with torch's warning.
+
+    Args:
+        device: The torch device of the work. Only CUDA needs anything changed.
+    """
+    if not device.startswith("cuda"):
+        yield
+        return
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is repeatable only with this
+    precision = torch.get_float32_matmul_precision()
+    deterministic = torch.are_deterministic_algorithms_enabled()
+    warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+    torch.set_float32_matmul_precision("highest")
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    try:
+        cudnn = torch.backends.cudnn
+        with cudnn.flags(enabled=cudnn.enabled, benchmark=False, deterministic=True, allow_tf32=False):
+            yield
+    finally:
+        torch.set_float32_matmul_precision(precision)
+        torch.use_deterministic_algorithms(deterministic, warn_only=warn_only)
