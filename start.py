@@ -14,36 +14,60 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TORCH = "torch==2.13.0"  # the release behind the figures in the docs
-DEMO = [
-    "hdrbench",
-    "run",
-    "--method",
-    "boost",
-    "--method",
-    "oracle",
-    "--method",
-    "zeroshot",
-    "--method",
-    "fusion",
-]
-TASKS = {"demo": (".", DEMO), "test": (".[dev]", ["pytest"])}
+DEMO_METHODS = ("boost", "oracle", "zeroshot", "fusion")
+# For each task: what pip installs, and the module and arguments that Python then runs.
+TASKS = {
+    "demo": (".", ["hdrbench", "run", *(f"--method={name}" for name in DEMO_METHODS)]),
+    "test": (".[dev]", ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]),
+}
+
+
+def pip(*arguments: str) -> bool:
+    """Run the environment's pip.
+
+    Args:
+        *arguments: Its command line.
+
+    Returns:
+        Whether it succeeded.
+    """
+    return subprocess.call([PYTHON, "-m", "pip", "--quiet", *arguments], cwd=ROOT) == 0
+
+
+def create_environment() -> None:
+    """Create .venv, unless it is there and works. One that was left half made is completed."""
+    check = [PYTHON, "-m", "pip", "--version"]
+    if PYTHON.exists() and subprocess.run(check, capture_output=True).returncode == 0:
+        return
+    try:
+        # Some Pythons, such as uv's on macOS, cannot find their library from a copy of the program.
+        venv.create(ENVIRONMENT, clear=True, symlinks=os.name != "nt", with_pip=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"Cannot create {ENVIRONMENT}: {error}\nOn Debian and Ubuntu, install python3-venv first.")
 
 
 def install(task: str, requirement: str) -> None:
-    stamp, wanted = ENVIRONMENT / f"installed-{task}", (ROOT / "pyproject.toml").read_bytes() + TORCH.encode()
-    if stamp.exists() and stamp.read_bytes() == wanted:
+    """Install what a task needs, unless that was done since pyproject.toml last changed.
+
+    Args:
+        task: The task's name.
+        requirement: The project with its extras, as pip takes it.
+    """
+    stamp = ENVIRONMENT / f"installed-{task}"
+    wanted = (ROOT / "pyproject.toml").read_bytes() + TORCH.encode()
+    if PYTHON.exists() and stamp.exists() and stamp.read_bytes() == wanted:
         return
     print(f"Installing into {ENVIRONMENT}; torch makes this take a few minutes.", file=sys.stderr)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
-    if subprocess.call(
-        [PYTHON, "-m", "pip", "install", "--quiet", TORCH, "--editable", requirement], cwd=ROOT
-    ):
+    create_environment()
+    if not pip("install", TORCH):
+        print(f"{TORCH} is not available here, so pip will choose another release.", file=sys.stderr)
+    if not pip("install", "--editable", requirement):
         sys.exit("The installation failed; pip's message is above.")
     stamp.write_bytes(wanted)
 
 
 def main() -> int:
+    """Run the task that the command line names, and return its exit status."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("hdrbench needs Python 3.11 or later.")
     task, *options = sys.argv[1:] or [""]

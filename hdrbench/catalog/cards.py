@@ -33,6 +33,7 @@ class Card(Settings):
         summary: One line for `hdrbench list` and the report.
         licence: The terms under which the thing may be used.
         citation: Whom to credit.
+        bibtex: The same as a BibTeX entry, for the report's bibliography.
     """
 
     folder: ClassVar[str]
@@ -40,6 +41,7 @@ class Card(Settings):
     summary: str = ""
     licence: str = ""
     citation: str = ""
+    bibtex: str = ""
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -39,10 +39,9 @@ def require_outside(out: Path, sources: Iterable[Path]) -> None:
     path = out.expanduser().resolve()
     for source in sources:
         source = source.expanduser().resolve()
-        if path == source or (path.exists() and source.exists() and path.samefile(source)):
+        is_linked = path.exists() and source.exists() and path.samefile(source)
+        if is_linked or path.is_relative_to(source):
             raise InputError(f"{out}: would overwrite or mix with {source}. Choose another name.")
-        if path.is_relative_to(source):
-            raise InputError(f"{out}: lies within {source}, and would mix with it. Choose another name.")
 
 
 def require_writable(folder: Path, out: Path) -> None:

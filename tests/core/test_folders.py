@@ -25,8 +25,8 @@ def test_a_new_an_empty_and_our_own_folder_are_taken():
         ("theirs", "holds other files"),
         ("theirs/thesis.tex", "not a folder"),
         ("theirs/thesis.tex/deeper", "cannot be written"),
-        ("scenes/out", "lies within"),
-        ("link/out", "lies within"),
+        ("scenes/out", "mix with"),
+        ("link/out", "mix with"),
         ("scenes", "would overwrite"),
     ],
 )
