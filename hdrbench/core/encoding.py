@@ -23,7 +23,7 @@ GAMUTS: dict[Gamut, Chromaticities] = {
     "aces-ap1": (0.713, 0.293, 0.165, 0.830, 0.128, 0.044, 0.32168, 0.33767),
 }
 
-READERS_VERSION = 2  # raise it with any change to the pixels that a file gives
+READERS_VERSION = 3  # raise it with any change to the pixels that a file gives
 DEFAULT_CURVE: Curve = "gamma2.2"
 DEFAULT_FPS = 30.0
 

@@ -50,6 +50,8 @@ class Clip:
     disparity: Callable[[int], np.ndarray] | None = None
     # For each frame of a reference: a height × width mask of the pixels to score. By default, all of them.
     region: Callable[[int], np.ndarray] | None = None
+    # For each frame of SDR with more bits or colours than its codes hold: linear Rec.709 with white at 1.
+    exact: Callable[[int], np.ndarray] | None = None
 
     @classmethod
     def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
@@ -81,7 +83,7 @@ class Clip:
 
     def map(self, function: Callable[[np.ndarray], np.ndarray], **changes: Any) -> "Clip":
         """Apply `function` to each frame as it is read; `changes` say what that does to the fields."""
-        return replace(self, read=lambda index: function(self.read(index)), **changes)
+        return replace(self, read=lambda index: function(self.read(index)), **{"exact": None, **changes})
 
     def head(self, count: int | None) -> "Clip":
         """The first frames of a video. A grid has only one moment, and stays whole."""
@@ -111,6 +113,10 @@ class Clip:
             return frame.result()
 
         return replace(self, read=read)
+
+    def light(self, index: int) -> np.ndarray:
+        """One frame of an SDR clip as linear light with white at 1, with all of its bits and colours."""
+        return self.exact(index) if self.exact else linearise(self[index], self.sdr_curve)
 
     def linearised(self) -> "Clip":
         """An SDR clip as linear light, with white at 1."""

@@ -16,6 +16,8 @@ PQ = (2610 / 16384, 2523 / 32, 3424 / 4096, 2413 / 128, 2392 / 128)  # n, m, c1,
 HLG = (0.17883277, 0.28466892, 0.55991073)  # a, b and c of BT.2100
 HLG_GAMMA = 1.2  # of a display with that peak
 REC2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])
+EQUAL_ENERGY_WHITE = (1 / 3, 1 / 3)
+BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 
 
 def luminance(rgb: Tensor) -> Tensor:
@@ -44,20 +46,45 @@ def rgb_to_xyz(chromaticities: Chromaticities) -> np.ndarray:
     return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3])
 
 
+def is_rec709(chromaticities: Chromaticities) -> bool:
+    """Whether these are Rec.709's chromaticities, within the rounding of a file's tag."""
+    return bool(np.allclose(chromaticities, GAMUTS["rec709"], rtol=0, atol=1e-4))
+
+
 def to_rec709(rgb: Tensor, chromaticities: Chromaticities) -> Tensor:
-    """Linear RGB to Rec.709, without chromatic adaptation. Colours outside it become negative."""
+    """Linear RGB to Rec.709, by `conversion`. Colours outside it become negative."""
     matrix = _matrix_to_rec709(chromaticities)
     return rgb if matrix is None else transform(matrix, rgb)
 
 
 @cache
 def _matrix_to_rec709(chromaticities: Chromaticities) -> np.ndarray | None:
-    same = np.allclose(chromaticities, GAMUTS["rec709"], atol=1e-4)
-    return None if same else conversion(chromaticities, GAMUTS["rec709"])
+    return None if is_rec709(chromaticities) else conversion(chromaticities, GAMUTS["rec709"])
 
 
 def conversion(source: Chromaticities, target: Chromaticities) -> np.ndarray:
-    return np.linalg.solve(rgb_to_xyz(target), rgb_to_xyz(source))
+    to_xyz, from_xyz = rgb_to_xyz(source), np.linalg.inv(rgb_to_xyz(target))
+    whites = source[6:], target[6:]
+    is_xyz = any(np.allclose(white, EQUAL_ENERGY_WHITE, rtol=0, atol=1e-3) for white in whites)
+    if is_xyz or np.allclose(*whites, rtol=0, atol=1e-4):
+        return from_xyz @ to_xyz
+    source_cones, target_cones = (BRADFORD @ rgb_to_xyz(space).sum(1) for space in (source, target))
+    adaptation = np.linalg.inv(BRADFORD) @ np.diag(target_cones / source_cones) @ BRADFORD
+    return from_xyz @ adaptation @ to_xyz
+
+
+REC709_TO_REC2020 = conversion(GAMUTS["rec709"], GAMUTS["rec2020"])
+REC2020_TO_REC709 = conversion(GAMUTS["rec2020"], GAMUTS["rec709"])
+
+
+def to_rec2020(rgb: Tensor) -> Tensor:
+    """Linear Rec.709 to Rec.2020, in which every colour of a real display is positive."""
+    return transform(REC709_TO_REC2020, rgb)
+
+
+def within_rec2020(rgb: Tensor, low: float = 0.0, high: float | None = None) -> Tensor:
+    """Linear Rec.709 whose Rec.2020 channels are clamped: the `clamp` that keeps wide colours."""
+    return transform(REC2020_TO_REC709, to_rec2020(rgb).clamp(low, high))
 
 
 def pq_to_light(signal: Tensor, constants: tuple[float, ...] = PQ) -> Tensor:
@@ -118,6 +145,11 @@ def sigmoid_response(light: Tensor, exponent: float, shoulder: float) -> Tensor:
 def quantise(signal: Tensor) -> Tensor:
     """Clip to [0, 1] and round to 8-bit codes."""
     return (signal * 255).add_(0.5).clamp_(0, 255).int().to(torch.uint8)  # by way of int is quicker
+
+
+def to_codes(light: np.ndarray, curve: Curve) -> np.ndarray:
+    """Linear Rec.709 with white at 1 to the nearest 8-bit codes."""
+    return in_strips(lambda strip: quantise(encode(strip.clamp(min=TINY), curve)), as_tensor(light)).numpy()
 
 
 @cache

@@ -79,12 +79,16 @@ def _in_turn(parts: Sequence[Clip], files: Sequence[Path], declared: Declared) -
     def read(index: int) -> np.ndarray:
         return parts[index].read(0)
 
+    def exact(index: int) -> np.ndarray:
+        return parts[index].light(0)
+
     assumed = () if declared.fps or declared.grid else (f"frames are taken to play at {DEFAULT_FPS:g} fps",)
     return replace(
         first,
         name=str(files[0].parent),
         length=len(parts),
         read=read,
+        exact=exact if any(part.exact for part in parts) else None,
         fps=declared.fps or DEFAULT_FPS,
         notes=(*dict.fromkeys(note for part in parts for note in part.notes), *assumed),
     )
