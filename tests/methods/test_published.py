@@ -17,7 +17,7 @@ import hdrbench
 from hdrbench import Clip, InputError, Job
 from hdrbench.methods.lookup import find_method, find_methods
 from hdrbench.methods.published import deep_recursive, drtmo, hdrcnn, hdrtvnet, hdrtvnet_plus, maskhdr
-from hdrbench.methods.published.checkpoint import Checkpoint, from_tensorlayer
+from hdrbench.methods.published.checkpoint import Checkpoint, read_tensorlayer
 from hdrbench.methods.published.expandnet import ExpandNet, stretched
 from hdrbench.methods.published.layers import Conv, Doubling, padded
 from hdrbench.methods.tiles import in_tiles
@@ -89,14 +89,14 @@ def test_expandnet(shared, expected, codes):
 
 def test_hdrcnn(shared, expected, codes):
     (tensors,), x = install(shared, "hdrcnn"), signal_of(codes)
-    network = built(hdrcnn.HdrCnn, from_tensorlayer(find_method("hdrcnn").weights[0]))
+    network = built(hdrcnn.HdrCnn, read_tensorlayer(find_method("hdrcnn").weights[0]))
     same(network(x), expected("eil_synth_raw"))
     same(plain.hdrcnn(tensors, x), expected("eil_synth_raw"))
     same(expand("hdrcnn", codes), expected("eil_synth"))
     long = x[..., :32, :].repeat(1, 1, 1, 4)
     same(in_tiles(network, long, 320, hdrcnn.REACH, hdrcnn.STRIDE), network(long))
     odd_sizes_work("hdrcnn")
-    assert from_tensorlayer(shared / "expected/baselines/eil_format_sample.npz")["0"].shape == (1, 1, 6, 4)
+    assert read_tensorlayer(shared / "expected/baselines/eil_format_sample.npz")["0"].shape == (1, 1, 6, 4)
 
 
 def test_maskhdr(shared, expected, codes):

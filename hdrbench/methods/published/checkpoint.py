@@ -1,4 +1,4 @@
-"""Published checkpoints, read strictly and without running their code."""
+"""Other people's checkpoints, read strictly and without running their code."""
 
 import pickle
 from collections.abc import Callable, Iterator, Mapping
@@ -9,24 +9,80 @@ from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import torch
-from torch import Tensor
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
 
 from hdrbench.core.errors import InputError, reading
 
 Tensors = Mapping[str, Any]
-FAILURES = (pickle.UnpicklingError, BadZipFile, EOFError, LookupError, TypeError, ValueError, AttributeError)
+FAILURES = (
+    pickle.UnpicklingError,
+    BadZipFile,
+    SafetensorError,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+)
 NOT_PLAIN = "damaged, or not a checkpoint of plain arrays"
+STATE_ENTRIES = ("state_dict", "model_state_dict", "model")  # where training scripts put the weights
 
 
-def from_torch(path: Path, entry: str = "") -> Tensors:
-    try:
-        stored = torch.load(path, "cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, OSError) as error:
-        raise ValueError(type(error).__name__) from error  # torch's own message advises an unsafe load
-    return {key.removeprefix("module."): value for key, value in (stored[entry] if entry else stored).items()}
+def read_torch(path: Path) -> Tensors:
+    """Read a file of `torch.save`.
+
+    Args:
+        path: A state dict, or a dict that has one under "state_dict", "model_state_dict" or "model".
+
+    Returns:
+        The tensors by name, without the prefix that `DataParallel` adds.
+    """
+    stored = _stored_state(path)
+    return {key.removeprefix("module."): value for key, value in stored.items()}
 
 
-def from_chainer(path: Path) -> Tensors:
+def _stored_state(path: Path) -> Tensors:
+    if path.suffix == ".safetensors":
+        return load_file(path)
+    with path.open("rb") as file:
+        try:
+            stored = torch.load(file, "cpu", weights_only=True)
+        except (pickle.UnpicklingError, RuntimeError, OSError) as error:
+            raise ValueError(type(error).__name__) from error  # torch's own message advises an unsafe load
+    for entry in STATE_ENTRIES:
+        if isinstance(stored.get(entry), Mapping):
+            return stored[entry]
+    return stored
+
+
+def load_state(network: nn.Module, path: Path) -> None:
+    """Give a network the weights of a checkpoint.
+
+    Args:
+        network: The network to change.
+        path: A file that `read_torch` can read, or a safetensors file.
+
+    Raises:
+        InputError: If the file is damaged, or its names or shapes are not the network's.
+    """
+    with reading(path, *FAILURES, problem=NOT_PLAIN):
+        stored = _stored_state(path)
+        tensors = stored if stored.keys() == network.state_dict().keys() else read_torch(path)
+    with reading(path, RuntimeError, problem="is not a checkpoint of this network"):
+        network.load_state_dict(tensors)
+
+
+def read_chainer(path: Path) -> Tensors:
+    """Read a model that Chainer saved.
+
+    Args:
+        path: The file, which is a NumPy archive.
+
+    Returns:
+        The arrays by name.
+    """
     with np.load(path) as archive:
         return dict(archive)
 
@@ -36,6 +92,8 @@ def _latin1(text: str, _: str) -> bytes:
 
 
 class _ArraysOnly(pickle.Unpickler):
+    """Builds NumPy arrays, and refuses every other object."""
+
     def find_class(self, module: str, name: str) -> Any:
         match module.replace("._core", ".core"), name:
             case "numpy.core.multiarray", "_reconstruct":
@@ -49,8 +107,15 @@ class _ArraysOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it asks for {module}.{name}")
 
 
-def from_tensorlayer(path: Path) -> Tensors:
-    """Its arrays have no names, so their keys are their places."""
+def read_tensorlayer(path: Path) -> Tensors:
+    """Read the parameters that TensorLayer saved.
+
+    Args:
+        path: The file, which is a NumPy archive with one pickled list of arrays.
+
+    Returns:
+        The arrays. They have no names, so their keys are their places: "0", "1" and so on.
+    """
     with ZipFile(path) as archive, archive.open("params.npy") as file:
         np.lib.format.read_magic(file)
         np.lib.format.read_array_header_1_0(file)
@@ -58,7 +123,15 @@ def from_tensorlayer(path: Path) -> Tensors:
 
 
 class Checkpoint:
-    """A network takes each tensor from it once, by name and shape."""
+    """Tensors that a network takes once each, by name and shape.
+
+    `checkpoint / "layer"` is the part whose names begin with "layer.".
+
+    Attributes:
+        path: The file, for messages.
+        tensors: Those that have not been taken, by their full names.
+        prefix: What is put before a name that is asked for.
+    """
 
     def __init__(self, path: Path, tensors: dict[str, Any], prefix: str = "") -> None:
         self.path, self.tensors, self.prefix = path, tensors, prefix
@@ -67,6 +140,18 @@ class Checkpoint:
         return Checkpoint(self.path, self.tensors, f"{self.prefix}{name}.")
 
     def take(self, name: str, *shape: int) -> Tensor:
+        """Remove a tensor from the checkpoint.
+
+        Args:
+            name: Its name, after the prefix.
+            *shape: The shape that it must have.
+
+        Returns:
+            The tensor, in float32.
+
+        Raises:
+            InputError: If it is missing, has another shape or is not finite.
+        """
         key = self.prefix + name
         if key not in self.tensors:
             raise InputError(f"{self.path}: is not this method's checkpoint: it lacks '{key}'")
@@ -81,9 +166,21 @@ class Checkpoint:
 
 @contextmanager
 def opened(
-    path: Path, read: Callable[[Path], Tensors] = from_torch, unused: tuple[str, ...] = ()
+    path: Path, read: Callable[[Path], Tensors] = read_torch, unused: tuple[str, ...] = ()
 ) -> Iterator[Checkpoint]:
-    """By the end of the block every tensor must be taken, except those whose keys end in `unused`."""
+    """Open a checkpoint, all of whose tensors must be taken by the end of the block.
+
+    Args:
+        path: The file.
+        read: The reader of its format.
+        unused: The endings of the names that may be left.
+
+    Yields:
+        The checkpoint.
+
+    Raises:
+        InputError: If the file cannot be read, or other tensors are left.
+    """
     with reading(path, *FAILURES, problem=NOT_PLAIN):
         tensors = dict(read(path))
     yield Checkpoint(path, tensors)

@@ -14,7 +14,7 @@ from hdrbench.core.errors import InputError
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table
-from hdrbench.methods.published.checkpoint import Checkpoint, from_chainer, opened
+from hdrbench.methods.published.checkpoint import Checkpoint, opened, read_chainer
 from hdrbench.methods.published.layers import Conv, Doubling, OwnNorm, frame_by_frame
 
 WIDTHS = 3, 64, 128, 256, 512, 512, 512, 512, 512, 512
@@ -98,7 +98,7 @@ def drtmo(sdr: Clip, job: Job, weights: Sequence[Path], linearise: bool) -> Clip
         )
     networks = []
     for path in weights:
-        with opened(path, from_chainer, ("/N", "/avg_mean", "/avg_var")) as checkpoint:
+        with opened(path, read_chainer, ("/N", "/avg_mean", "/avg_var")) as checkpoint:
             networks.append(Exposures(checkpoint).to(job.device))
     curve = code_table(sdr.sdr_curve) if linearise else np.arange(256, dtype=np.float32)
     response = np.tile(curve.clip(min=curve[1])[:, None, None], 3)

@@ -10,7 +10,7 @@ from torch.nn.functional import max_pool2d
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.autoencoders import EPSILON, VGG16, saturation
-from hdrbench.methods.published.checkpoint import Checkpoint, from_tensorlayer, opened
+from hdrbench.methods.published.checkpoint import Checkpoint, opened, read_tensorlayer
 from hdrbench.methods.published.layers import Conv, Doubling, as_affine, frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
@@ -82,7 +82,7 @@ class HdrCnn(nn.Module):
 
 
 def hdrcnn(sdr: Clip, job: Job, weights: Path) -> Clip:
-    with opened(weights, from_tensorlayer) as checkpoint:
+    with opened(weights, read_tensorlayer) as checkpoint:
         network = HdrCnn(checkpoint).to(job.device)
 
     def expand(signal: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch.nn.functional import leaky_relu_
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.autoencoders import DEVIATION, MEAN, saturation
-from hdrbench.methods.published.checkpoint import Checkpoint, from_torch, opened
+from hdrbench.methods.published.checkpoint import Checkpoint, opened
 from hdrbench.methods.published.layers import Conv, Doubling, conv, frame_by_frame
 
 WIDTHS, SIZES = (3, 64, 128, 256, 512, 512, 512, 512), (7, 5, 5, 3, 3, 3, 3)
@@ -64,7 +64,7 @@ class MaskHdr(nn.Module):
 
 
 def maskhdr(sdr: Clip, job: Job, weights: Path) -> Clip:
-    with opened(weights, lambda path: from_torch(path, "model"), ("mask_update_conv.weight",)) as checkpoint:
+    with opened(weights, unused=("mask_update_conv.weight",)) as checkpoint:
         network = MaskHdr(checkpoint).to(job.device)
 
     def expand(signal: Tensor) -> Tensor:
