@@ -64,12 +64,14 @@ def _options(
 
 
 def main() -> None:
+    """Run as the program `hdrbench`, which owns its process and its signals."""
     stop_promptly()
     collect_rarely()
     dispatch()
 
 
 def dispatch() -> None:
+    """Run the command in `sys.argv`, and exit with its status. Expected errors get no traceback."""
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         app(prog_name="hdrbench")
