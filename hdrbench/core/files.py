@@ -7,7 +7,8 @@ from pathlib import Path
 
 from hdrbench.core.errors import InputError, reading
 
-IMAGES = {".exr", ".hdr", ".pic", ".pfm", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".avif", ".webp", ".bmp"}
+PHOTOS = {".jpg", ".jpeg", ".heic", ".heif", ".hif", ".avif", ".png", ".webp", ".bmp"}
+IMAGES = PHOTOS | {".exr", ".hdr", ".pic", ".pfm", ".tif", ".tiff"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".y4m"}
 LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 MANIFEST, EXPOSURES = OURS = "hdrbench.json", "exposures.csv"  # what we write beside frames

@@ -9,28 +9,15 @@ import numpy as np
 
 from hdrbench.core.encoding import DEFAULT_FPS, Declared, Gamut, Transfer
 from hdrbench.core.errors import InputError, reading
-from hdrbench.core.files import VIDEOS, clip_files
+from hdrbench.core.files import clip_files, is_video
 from hdrbench.imaging.clip import Clip
-from hdrbench.io.avif import open_avif
 from hdrbench.io.exr import open_exr, view_names, write_exr
-from hdrbench.io.pfm import open_pfm
-from hdrbench.io.picture import open_picture, write_png
-from hdrbench.io.radiance import open_radiance
-from hdrbench.io.tiff import open_tiff
+from hdrbench.io.gain_map import has_gain_map, open_hdr_side
+from hdrbench.io.png import write_png
+from hdrbench.io.stills import open_still
 from hdrbench.io.video import open_video
 
-__all__ = ["open_clip", "open_files", "open_views", "write_exr", "write_png"]
-
-OPENERS = {
-    ".exr": open_exr,
-    ".hdr": open_radiance,
-    ".pic": open_radiance,
-    ".pfm": open_pfm,
-    ".tif": open_tiff,
-    ".tiff": open_tiff,
-    ".avif": open_avif,
-    **dict.fromkeys(VIDEOS, open_video),
-}
+__all__ = ["has_gain_map", "open_clip", "open_files", "open_views", "write_exr", "write_png"]
 
 
 def open_clip(
@@ -41,31 +28,72 @@ def open_clip(
     fps: float | None = None,
     view: str | None = None,
     grid: str | tuple[int, int] | None = None,
+    hdr: bool = False,
 ) -> Clip:
-    """Open a video, a still or a folder of frames. The keywords override what the files say."""
+    """Open a video, a still or a folder of frames. Headers are checked now, and pixels read when asked for.
+
+    Args:
+        path: The file or folder.
+        transfer: The transfer function, overriding what the files state.
+        primaries: The colour primaries, overriding what the files state.
+        fps: The frame rate. Default: a video's own timing, and 30 for a folder of frames.
+        view: The part, view or layer of an EXR file.
+        grid: The rows and columns of a camera array, such as "3x3", if the files are its views.
+        hdr: Whether to open the HDR side of a photo with a gain map, in place of its SDR side.
+            Other files are opened as they are.
+
+    Returns:
+        The clip: 8-bit codes for SDR, and linear Rec.709 for HDR.
+
+    Raises:
+        InputError: If a file is missing, damaged or unsupported, or the frames are not one sequence.
+
+    Example:
+        >>> write_exr(Path("grey.exr"), np.full((2, 4, 3), 0.5))
+        >>> clip = open_clip("grey.exr")
+        >>> clip.shape, clip[0][0, 0].tolist()
+        ((1, 2, 4), [0.5, 0.5, 0.5])
+    """
     declared = Declared.parse(
         {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}, path
     )
-    return replace(open_files(clip_files(Path(path), bool(grid)), declared), name=str(path))
+    return replace(open_files(clip_files(Path(path), bool(grid)), declared, hdr), name=str(path))
 
 
-def open_files(files: Sequence[Path], declared: Declared) -> Clip:
-    """Open one file, or frames in the order given. Every header is checked now."""
-    parts = [_open_file(path, declared) for path in files]
+def open_files(files: Sequence[Path], declared: Declared, hdr: bool = False) -> Clip:
+    """Open one file, or several as the frames or views of one clip. Every header is checked now.
+
+    Args:
+        files: The files, in order.
+        declared: What the user states, which overrides the files.
+        hdr: Whether to open the HDR side of a photo with a gain map. Other files are opened as they are.
+
+    Returns:
+        The clip.
+    """
+    parts = [_open_file(path, declared, hdr) for path in files]
     if declared.grid and len(files) == 1 and files[0].suffix.lower() == ".exr":
         return open_views(files[0], declared).as_grid(declared.grid)
-    clip = _in_turn(parts, files, declared)
+    clip = _joined(parts, files, declared)
     return clip.as_grid(declared.grid) if declared.grid else clip
 
 
 def open_views(path: Path, declared: Declared) -> Clip:
-    """The views of an EXR file, as a grid of one row."""
+    """Open the views of a multi-view EXR file.
+
+    Args:
+        path: The file.
+        declared: What the user states, which overrides the file.
+
+    Returns:
+        A grid of one row.
+    """
     views = [open_exr(path, declared.model_copy(update={"view": name})) for name in view_names(path)]
-    row = _in_turn(views, [path] * len(views), declared.model_copy(update={"grid": (1, len(views))}))
+    row = _joined(views, [path] * len(views), declared.model_copy(update={"grid": (1, len(views))}))
     return replace(row, name=str(path)).as_grid((1, len(views)))
 
 
-def _in_turn(parts: Sequence[Clip], files: Sequence[Path], declared: Declared) -> Clip:
+def _joined(parts: Sequence[Clip], files: Sequence[Path], declared: Declared) -> Clip:
     first = parts[0]
     if len(parts) == 1:
         return replace(first, fps=declared.fps, timing=None) if declared.fps else first
@@ -94,8 +122,12 @@ def _in_turn(parts: Sequence[Clip], files: Sequence[Path], declared: Declared) -
     )
 
 
-def _open_file(path: Path, declared: Declared) -> Clip:
+def _open_file(path: Path, declared: Declared, hdr: bool) -> Clip:
     with reading(path):
         if path.stat().st_size == 0:
             raise InputError(f"{path}: the file is empty")
-    return OPENERS.get(path.suffix.lower(), open_picture)(path, declared)
+    if is_video(path):
+        return open_video(path, declared)
+    if hdr and has_gain_map(path):
+        return open_hdr_side(path, declared)
+    return open_still(path, declared)

@@ -17,10 +17,12 @@ from torch.nn.functional import interpolate, pad
 from hdrbench.core.encoding import Chromaticities, Declared
 from hdrbench.core.errors import InputError, reading, unknown
 from hdrbench.imaging.clip import Clip
-from hdrbench.imaging.colour import rgb_to_xyz, to_rec709
+from hdrbench.imaging.colour import rgb_to_xyz
 from hdrbench.imaging.tensors import in_strips
+from hdrbench.io import exr_colour
+from hdrbench.io.description import Description
 from hdrbench.io.limits import check_size
-from hdrbench.io.linear import primaries_of, require_linear
+from hdrbench.io.linear import FloatSignal
 
 
 @contextmanager
@@ -40,7 +42,7 @@ def _window(header: dict[str, Any], name: str) -> tuple[int, int, int, int]:
 
 
 @dataclass(frozen=True)
-class Layer:
+class _Layer:
     """One picture of a file: the channels of a part that share a prefix."""
 
     part: int
@@ -52,23 +54,26 @@ class Layer:
         return self.names[0] if self.names else "the default layer"
 
 
-def _layers(part: int, header: dict[str, Any]) -> Iterator[Layer]:
+def _layers(part: int, header: dict[str, Any]) -> Iterator[_Layer]:
     by_prefix: dict[str, dict[str, str]] = defaultdict(dict)
     for channel in header["channels"]:
         prefix, _, name = channel.name.rpartition(".")
         by_prefix[prefix][name.upper()] = channel.name
     for prefix, held in sorted(by_prefix.items()):
-        lone = [] if prefix or len(held.keys() - {"A"}) > 1 else ["R", "G", "B"]
-        grey = [] if "X" in held else ["Y"]  # beside X it is a coordinate
-        for needed in ("RGB", ("Y", "RY", "BY"), *grey, *lone):
+        candidates: list[tuple[str, ...]] = [("R", "G", "B"), ("Y", "RY", "BY")]
+        if "X" not in held:  # beside X, Y is a coordinate and not luminance
+            candidates.append(("Y",))
+        if not prefix and len(held.keys() - {"A"}) == 1:  # a lone colour channel is shown as grey
+            candidates += [("R",), ("G",), ("B",)]
+        for needed in candidates:
             if held.keys() >= set(needed):
                 own = [header.get("name"), header.get("view"), *header.get("multiView", [])[:1]]
                 names = [prefix] if prefix else filter(None, own)
-                yield Layer(part, tuple(names), tuple(held[name] for name in needed), not prefix)
+                yield _Layer(part, tuple(names), tuple(held[name] for name in needed), not prefix)
                 break
 
 
-def _choose(path: Path, headers: list[dict[str, Any]], view: str | None) -> tuple[Layer, tuple[str, ...]]:
+def _choose(path: Path, headers: list[dict[str, Any]], view: str | None) -> tuple[_Layer, tuple[str, ...]]:
     """The layer asked for, or else the default one, with a note on the others."""
     layers = [layer for part, header in enumerate(headers) for layer in _layers(part, header)]
     if not layers:
@@ -81,11 +86,20 @@ def _choose(path: Path, headers: list[dict[str, Any]], view: str | None) -> tupl
         raise InputError(f"{path}: has no default layer. Choose with --view: {', '.join(map(str, layers))}")
     chosen = (fitting or layers)[0]
     others = ", ".join(str(layer) for layer in layers if layer != chosen)
-    return chosen, (f"{chosen} is read, and not {others}",) * bool(others and not view)
+    if others and not view:
+        return chosen, (f"{chosen} is read, and not {others}",)
+    return chosen, ()
 
 
 def view_names(path: Path) -> list[str]:
-    """From left to right where their names say so, and else in the file's order."""
+    """List the views of a multi-view EXR file.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Their names, from left to right where the names say so, and else in the file's order.
+    """
     with _opened(path, header_only=True) as file:
         names = [
             name for part in file.parts for name in part.header.get("multiView", [part.header.get("view")])
@@ -97,7 +111,15 @@ def view_names(path: Path) -> list[str]:
 
 
 def open_exr(path: Path, declared: Declared) -> Clip:
-    require_linear(path, declared)
+    """Open one layer of an EXR file: the one that `declared.view` names, or else the default one.
+
+    Args:
+        path: The file.
+        declared: What the user states, which overrides the file.
+
+    Returns:
+        A clip of one frame, at the size of the display window.
+    """
     with _opened(path, header_only=True) as file:
         headers = [dict(part.header) for part in file.parts]
         layer, notes = _choose(path, headers, declared.view)
@@ -112,7 +134,9 @@ def open_exr(path: Path, declared: Declared) -> Clip:
         raise InputError(f"{path}: deep EXR is not supported. Flatten it first.")
     if (aspect := header["pixelAspectRatio"]) != 1:
         notes += (f"its pixels have an aspect ratio of {aspect:.3g}, and are not resampled",)
-    primaries = primaries_of(declared, header.get("chromaticities"))
+    # The first part's colours hold for the others, unless they state their own.
+    description = Description.first_of(exr_colour.describe(header), exr_colour.describe(headers[0]))
+    floats = FloatSignal.described(description, declared, path)
 
     def read(_: int) -> np.ndarray:
         with _opened(path, header_only=False) as file:
@@ -121,12 +145,13 @@ def open_exr(path: Path, declared: Declared) -> Clip:
             channels = file.parts[layer.part].channels
             planes = [torch.from_numpy(channels[name].pixels) for name in layer.channels]
             if layer.channels[-1].upper().endswith("BY"):
-                planes = _from_luminance_and_chroma(planes, primaries)
-            planes *= 3 // len(planes)
-            rgb = in_strips(lambda *s: to_rec709(torch.stack(s).float().movedim(0, -1), primaries), *planes)
+                planes = _from_luminance_and_chroma(planes, floats.signal.chromaticities)
+            elif len(planes) == 1:
+                planes = [planes[0], planes[0], planes[0]]
+            rgb = in_strips(lambda *rows: floats.light(torch.stack(rows).float().movedim(0, -1)), *planes)
         return (rgb if data == display else _reframe(rgb, data, display)).numpy()
 
-    return Clip(str(path), 1, height, width, read, notes=notes)
+    return Clip(str(path), 1, height, width, read, absolute=floats.signal.absolute, notes=notes)
 
 
 def _from_luminance_and_chroma(planes: list[Tensor], primaries: Chromaticities) -> list[Tensor]:
@@ -145,7 +170,12 @@ def _reframe(rgb: Tensor, data: tuple[int, ...], display: tuple[int, ...]) -> Te
 
 
 def write_exr(path: Path, frame: np.ndarray) -> None:
-    """Write linear Rec.709 without loss."""
+    """Write a picture as 32-bit floats, without loss.
+
+    Args:
+        path: The file to write.
+        frame: Height × width × linear Rec.709.
+    """
     header = {"type": OpenEXR.scanlineimage, "compression": OpenEXR.ZIP_COMPRESSION}
     # The library ignores strides, and would scramble a cropped or flipped array.
     file = OpenEXR.File(header, {"RGB": np.ascontiguousarray(frame, np.float32)})

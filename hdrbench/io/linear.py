@@ -1,24 +1,83 @@
-"""What the formats of linear light have in common."""
+"""From the floating-point samples of EXR, TIFF, Radiance, PFM and JPEG XL to linear Rec.709."""
 
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 
-from hdrbench.core.encoding import GAMUTS, Chromaticities, Declared
+from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError
-from hdrbench.imaging.colour import to_rec709
+from hdrbench.imaging import colour
 from hdrbench.imaging.tensors import as_tensor, in_strips
+from hdrbench.io.description import Description
+from hdrbench.io.signal import Signal
+
+XYZ = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1 / 3, 1 / 3)  # the chromaticities of a file that holds CIE XYZ
+
+_FLOAT_BITS = 32
 
 
-def require_linear(path: Path, declared: Declared) -> None:
-    if declared.transfer not in (None, "linear"):
-        raise InputError(f"{path}: holds HDR as linear light, not {declared.transfer}")
+@dataclass(frozen=True)
+class FloatSignal:
+    """What the floating-point samples of one file stand for. They are HDR, whatever their curve.
 
+    Attributes:
+        signal: Their transfer function and primaries.
+    """
 
-def primaries_of(declared: Declared, tagged: Chromaticities | None = None) -> Chromaticities:
-    return GAMUTS[declared.primaries] if declared.primaries else tagged or GAMUTS["rec709"]
+    signal: Signal
 
+    @classmethod
+    def described(cls, description: Description, declared: Declared, path: Path) -> "FloatSignal":
+        """Decide how the samples are read: as the user says, else as the file says, else as linear Rec.709.
 
-def in_rec709(rgb: np.ndarray, declared: Declared, tagged: Chromaticities | None = None) -> np.ndarray:
-    primaries = primaries_of(declared, tagged)
-    return in_strips(lambda strip: to_rec709(strip.float(), primaries), as_tensor(rgb)).numpy()
+        Args:
+            description: What the file states.
+            declared: What the user states. The only transfer that may override the file is `linear`.
+            path: The file, for messages.
+
+        Returns:
+            The meaning of the samples.
+        """
+        if declared.transfer not in (None, "linear", description.transfer):
+            raise InputError(f"{path}: holds HDR as linear light, not {declared.transfer}")
+        if description.transfer in (None, 1.0):
+            description = replace(description, transfer="linear")
+        if description.primaries is None and description.transfer not in ("pq", "hlg"):
+            description = replace(description, primaries="rec709")
+        return cls(Signal.described(description, _FLOAT_BITS, declared, path))
+
+    def light(self, samples: Tensor) -> Tensor:
+        """Convert some of the samples.
+
+        Args:
+            samples: Float32, with RGB on the last axis.
+
+        Returns:
+            Linear Rec.709, in cd/m² for PQ and HLG. An SDR curve is continued above 1 and mirrored below 0.
+        """
+        transfer = self.signal.transfer
+        if transfer == "linear":
+            light = samples
+        elif transfer == "pq":
+            light = colour.pq_to_light(samples.clamp(0, 1))
+        elif transfer == "hlg":
+            scene = colour.hlg_to_scene(samples.clamp(min=0))
+            light = scene * colour.hlg_display_gain(colour.transform(colour.REC2020_LUMINANCE, scene))
+        elif isinstance(transfer, str):
+            light = colour.decode(samples.abs(), transfer).copysign(samples)
+        else:
+            light = samples.abs().pow(transfer).copysign(samples)
+        return colour.to_rec709(light, self.signal.chromaticities)
+
+    def frame(self, samples: np.ndarray) -> np.ndarray:
+        """Convert a whole picture.
+
+        Args:
+            samples: Height × width × RGB, of any floating-point type.
+
+        Returns:
+            What `light` gives, as a contiguous float32 array.
+        """
+        return in_strips(lambda strip: self.light(strip.float()), as_tensor(samples)).numpy()

@@ -1,41 +1,69 @@
-"""TIFF: floating-point samples are linear light, and integers are codes."""
+"""TIFF, whose samples may be integer codes, floating-point numbers or LogLuv."""
 
 import math
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 from PIL import Image
-from tifffile import PHOTOMETRIC, TiffFile
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
 from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError, reading
 from hdrbench.imaging.clip import Clip
-from hdrbench.io import icc
+from hdrbench.io import exif, icc
+from hdrbench.io.description import Description, Unsupported
 from hdrbench.io.limits import check_size
-from hdrbench.io.linear import in_rec709, require_linear
+from hdrbench.io.linear import XYZ, FloatSignal
 from hdrbench.io.orientation import Orientation
-from hdrbench.io.picture import as_rgb, profiled, still
-from hdrbench.io.signal import Signal
+from hdrbench.io.stored import Stored, as_rgb, open_stored
 
-FAILURES = (
-    OSError,
-    ValueError,
-    RuntimeError,
-    LookupError,
-    ArithmeticError,
-    TypeError,
-    struct.error,
-    *icc.FAILURES,
-)
+_FAILURES = (OSError, ValueError, LookupError, ArithmeticError, TypeError, SyntaxError, *icc.FAILURES)
+_LOGARITHMIC = (PHOTOMETRIC.LOGL, PHOTOMETRIC.LOGLUV)
+_CURVE_TOP = 65535  # of the TransferFunction tag
+
+
+def open_tiff(path: Path, declared: Declared) -> Clip:
+    """Open a TIFF file of one picture.
+
+    Its colours are those of its ICC profile, else of TIFF's own colorimetry tags, else of its EXIF.
+    Floating-point samples are linear unless a profile gives them a curve.
+
+    Args:
+        path: The file.
+        declared: What the user states, which overrides the file.
+
+    Returns:
+        A clip of one frame.
+    """
+    with _only_page(path) as page:
+        size, profile = (page.imagelength, page.imagewidth), page.iccprofile
+        check_size(path, *size)
+        turned = Description(orientation=Orientation.from_exif(page.tags.valueof("Orientation", 1)))
+        if page.photometric in _LOGARITHMIC:
+            coded = replace(turned, primaries=XYZ if page.photometric == PHOTOMETRIC.LOGLUV else None)
+            return _open_floats(path, size, coded, declared, logarithmic=True)
+        _check_layout(path, page)
+        tags = _tags(page)
+        profiled = icc.describe(profile) if profile else Description()
+        description = Description.first_of(turned, profiled, exif.chromaticity_tags(tags))
+        if np.dtype(page.dtype).kind == "f":
+            return _open_floats(path, size, description, declared, logarithmic=False)
+        bits = page.bitspersample
+        if bits > 8 and description.transfer == 1.0:
+            description = replace(description, transfer="linear")
+        description = Description.first_of(description, _transfer_function(page), exif.describe(tags, bits))
+        stored = Stored(path, size, bits, description, lambda: _samples(path), 2**bits - 1, profile)
+        return open_stored(stored, declared)
 
 
 @contextmanager
 def _only_page(path: Path) -> Iterator[Any]:
-    with reading(path, *FAILURES), TiffFile(path) as file:
+    with reading(path, *_FAILURES), TiffFile(path) as file:
         pages: list[Any] = [page for page in file.pages if not getattr(page, "subfiletype", 0)]
         if len(pages) > 1:
             raise InputError(f"{path}: holds {len(pages)} pictures. Save them as a folder of frames.")
@@ -47,39 +75,52 @@ def _only_page(path: Path) -> Iterator[Any]:
         yield page
 
 
-def open_tiff(path: Path, declared: Declared) -> Clip:
-    with _only_page(path) as page:
-        check_size(path, page.imagelength, page.imagewidth)
-        bits, kind, profile = page.bitspersample, np.dtype(page.dtype).kind, page.iccprofile
-        plain = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK) and page.samplesperpixel <= 4
-        if not plain or not (kind == "f" or (kind == "u" and 8 <= bits <= 16)):
-            held = f"{bits}-bit {PHOTOMETRIC(page.photometric).name} ({page.dtype})"
-            raise InputError(f"{path}: holds {held}, not grey or RGB of 8 to 16 bits or floating point")
-        orientation = Orientation.from_exif(page.tags.valueof("Orientation", 1))
-        size = orientation.size(page.imagelength, page.imagewidth)
-        if kind == "f":
-            require_linear(path, declared)
-            unused = profile and not declared.primaries and "srgb" not in icc.description(profile).lower()
-            if unused:
-                name = icc.description(profile)
-                raise InputError(f"{path}: its ICC profile is {name}. State its primaries with --primaries.")
-            return Clip(str(path), 1, *size, lambda _: in_rec709(_samples(path, orientation), declared))
-        if profile:
-            signal, profile = profiled(profile, bits, declared, path)
-        else:
-            signal = Signal.of(bits, *icc.UNKNOWN_TAGS, declared, path)
+def _check_layout(path: Path, page: Any) -> None:
+    bits, kind = page.bitspersample, np.dtype(page.dtype).kind
+    decoded_to_rgb = page.photometric == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.JPEG
+    grey_or_rgb = decoded_to_rgb or page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.MINISBLACK)
+    known_type = kind == "f" or (kind == "u" and 8 <= bits <= 16)
+    if not (grey_or_rgb and known_type and page.samplesperpixel <= 4):
+        held = f"{bits}-bit {PHOTOMETRIC(page.photometric).name} ({page.dtype})"
+        raise InputError(f"{path}: holds {held}, not grey or RGB of 8 to 16 bits or floating point")
+
+
+def _tags(page: Any) -> Image.Exif:
+    """The page's tags in the form that EXIF has elsewhere, since EXIF is a TIFF directory."""
+    tags = Image.Exif()
+    tags.endian, tags.bigtiff = page.parent.byteorder, page.parent.is_bigtiff
+    tags.load_from_fp(page.parent.filehandle, page.offset)
+    return tags
+
+
+def _transfer_function(page: Any) -> Description:
+    table = page.tags.valueof("TransferFunction")
+    if table is None:
+        return Description()
+    light = np.reshape(table, (-1, 2**page.bitspersample))[0] / _CURVE_TOP
+    curve = icc.fitting_curve(np.linspace(0, 1, len(light)), light)
+    return Description(transfer=curve or Unsupported("the curve of its TransferFunction tag"))
+
+
+def _open_floats(
+    path: Path, size: tuple[int, int], description: Description, declared: Declared, logarithmic: bool
+) -> Clip:
+    floats = FloatSignal.described(description, declared, path)
+    decode = _log_luv_samples if logarithmic else _samples
 
     def read(_: int) -> np.ndarray:
-        codes = _samples(path, orientation)
-        if profile:
-            with reading(path, *FAILURES):
-                codes = np.array(icc.to_srgb(Image.fromarray(codes), profile))
-        return signal.decode(codes, 2**bits - 1)
+        return floats.frame(description.shown(decode(path)))
 
-    return still(path, size, read, signal)
+    return Clip(str(path), 1, *description.shown_size(*size), read, absolute=floats.signal.absolute)
 
 
-def _samples(path: Path, orientation: Orientation) -> np.ndarray:
+def _samples(path: Path) -> np.ndarray:
     with _only_page(path) as page:
         planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # planes × height × width × interleaved
-    return orientation.upright(as_rgb(planes.transpose(1, 2, 0, 3).reshape(*planes.shape[1:3], -1)))
+    return as_rgb(planes.transpose(1, 2, 0, 3).reshape(*planes.shape[1:3], -1))
+
+
+def _log_luv_samples(path: Path) -> np.ndarray:
+    """XYZ from LogLuv, or Y from LogL. Only libtiff decodes these."""
+    with reading(path, *_FAILURES):
+        return as_rgb(np.atleast_3d(imagecodecs.tiff_decode(path.read_bytes())))
