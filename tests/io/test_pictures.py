@@ -96,8 +96,8 @@ def test_deep_tiff_by_the_tag_in_its_profile():
     tifffile.imwrite("a.tif", DEEP, photometric="rgb", iccprofile=bytes(profile))
     np.testing.assert_allclose(open_clip("a.tif")[0], pq_light(DEEP[..., :3] / 65535), 1e-5, 2e-3)
     tifffile.imwrite("a.tif", DEEP, photometric="rgb", iccprofile=p3_profile())
-    with pytest.raises(InputError, match=r"a\.tif.*ICC.*--transfer"):
-        open_clip("a.tif")
+    expected = colour.RGB_to_RGB((DEEP[..., :3] / 65535) ** 2.2, "P3-D65", "ITU-R BT.709", None)
+    np.testing.assert_allclose(open_clip("a.tif").light(0), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
@@ -105,9 +105,9 @@ def test_a_wide_gamut_photograph_goes_through_its_profile(name):
     codes = np.uint8([[[200, 90, 60], [90, 160, 100], [255, 255, 255]]])
     Image.fromarray(codes).save(name, icc_profile=p3_profile())
     clip = open_clip(name)
-    expected = colour.RGB_to_RGB((codes / 255) ** 2.2, "P3-D65", "sRGB", None, apply_cctf_encoding=True)
-    np.testing.assert_allclose(clip[0], 255 * expected, atol=1)
-    assert (clip.curve, "converted" in clip.notes[0]) == ("srgb", True)
+    expected = colour.RGB_to_RGB((codes / 255) ** 2.2, "P3-D65", "ITU-R BT.709", None)
+    np.testing.assert_allclose(clip.light(0), expected, atol=1e-5)
+    np.testing.assert_allclose(clip.linearised()[0], expected, atol=4e-3)
 
 
 @pytest.mark.parametrize(
@@ -137,14 +137,14 @@ def test_written_png_is_exact_and_carries_its_curve(curve):
 
 def test_what_would_be_misread_is_refused():
     codes = sdr_codes(lamp_video()[0])
-    write_tagged_png("linear.png", codes, gAMA=(100000).to_bytes(4))
+    write_tagged_png("log.png", codes, cICP=bytes([1, 9, 0, 1]))
     tifffile.imwrite("stack.tif", np.stack([codes, codes]), photometric="rgb")
     Image.fromarray(codes).convert("CMYK").save("print.tif")
     for name in ("moving.png", "moving.avif"):
         Image.fromarray(codes).save(name, save_all=True, append_images=[Image.fromarray(255 - codes)])
-    causes = {"linear.png": "gamma of 1", "stack.tif": "2 pictures", "print.tif": "SEPARATED"}
+    causes = {"log.png": "logarithmic", "stack.tif": "2 pictures", "print.tif": "SEPARATED"}
     for name, cause in (causes | {"moving.png": "animation", "moving.avif": "animation"}).items():
         with pytest.raises(InputError, match=f"{name}.*{cause}"):
             open_clip(name)
     with pytest.raises(InputError, match="8-bit SDR"):
-        open_clip("linear.png", transfer="pq")
+        open_clip("log.png", transfer="pq")
