@@ -69,6 +69,15 @@ class SceneRecord(Record):
     folder: Path | None = None  # of its run, where results were merged
 
 
+class SuiteRecord(Record):
+    """The suite that a dataset is a track of."""
+
+    name: str
+    version: int | str
+    hash: str
+    quick: bool = False  # only its quick subset was run
+
+
 class DatasetRecord(Record):
     """The part of a dataset that was run."""
 
@@ -77,7 +86,13 @@ class DatasetRecord(Record):
     notes: list[str] = Field(default_factory=list)
     root: str | None = None
     citation: str = ""
-    name: str | None = None  # its own, where merging had to give it another
+    bibtex: str = ""
+    suite: SuiteRecord | None = None
+    sources: dict[str, str] = Field(
+        default_factory=dict
+    )  # the datasets that a track draws on, with citations
+    name: str | None = None  # its own, where merging or a sweep had to give it another
+    swept: dict[str, Any] = Field(default_factory=dict)  # its values of the parameters of --sweep
     runs: list[Origin] = Field(default_factory=list)  # where results were merged
 
 
@@ -87,7 +102,12 @@ class MethodRecord(Record):
     summary: str = ""
     citation: str = ""
     parameters: dict[str, Any] = Field(default_factory=dict)
+    bibtex: str = ""
+    name: str | None = None  # its own, where a sweep had to give it another
+    swept: dict[str, Any] = Field(default_factory=dict)  # its values of the parameters of --sweep
+    seed: int | None = None  # of its run, where results were merged
     trained_on: list[str] = Field(default_factory=list)
+    trained_under: list[str] = Field(default_factory=list)  # the protocols whose cameras it was trained with
     sees_reference: bool = False
     stored: bool = True
     spread: str = "rounding"
@@ -110,6 +130,8 @@ class MetricRecord(Record):
     conditions: str = ""
     title: str = ""  # as a paper would print it, such as "PU21-PSNR"
     unit: str = ""
+    precision: float = 0.0  # how far rounding alone can move a score
+    bibtex: str = ""
 
 
 class JobRecord(Record):
@@ -123,6 +145,9 @@ class JobRecord(Record):
     preview: str | None = None
     fit: str | None = None
     failure: str | None = None
+    metric_failures: dict[str, str] = Field(
+        default_factory=dict
+    )  # the cause for each metric that failed alone
     notes: list[str] = Field(default_factory=list)
     seconds: dict[str, float] | None = None  # by stage
     device: str | None = None
