@@ -17,9 +17,9 @@ import torch
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from hdrbench import Clip, open_clip
+from hdrbench.metrics.encoding import PU21
 from hdrbench.metrics.evaluation import evaluate
 from hdrbench.metrics.lookup import find_metrics
-from hdrbench.metrics.picture import PU21
 from hdrbench.protocol.display import Shown
 
 OURS = "pu21_psnr+pu21_ssim pu21_psnr_crf pu21_msssim pu21_fsim delta_e_itp hdrvdp2 hdrvdp3"

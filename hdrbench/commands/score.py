@@ -89,9 +89,8 @@ def score(
         redirect_stdout(sys.stderr),
     ):
         keep_map = MapWriter(stack.enter_context(destination.folder({"ppd": ppd}))) if destination else None
-        scores = evaluate({"test": (shown[0], chosen)}, shown[1], sdr, ppd, device, progress, keep_map)[
-            "test"
-        ]
+        outputs = {"test": (shown[0], chosen)}
+        scores = evaluate(outputs, shown[1], sdr, ppd, device, progress, keep_map, compared=False)["test"]
     for metric in chosen:
         if metric.conditions:
             say(f"{metric.name}: {metric.conditions.format(ppd=f'{ppd:g}')}.")

@@ -1,6 +1,5 @@
 """Maps of visible differences, as files."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -17,12 +16,10 @@ class MapWriter:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.written: Counter[str] = Counter()
 
-    def __call__(self, metric: str, probabilities: np.ndarray, reference: Picture) -> None:
-        path = self.folder / metric / f"{self.written[metric]:06d}.exr"
+    def __call__(self, metric: str, index: int, probabilities: np.ndarray, reference: Picture) -> None:
+        path = self.folder / metric / f"{index:06d}.exr"
         path.parent.mkdir(exist_ok=True)
-        self.written[metric] += 1
         write_exr(path, probabilities[..., None].repeat(3, 2))
         context = reference.pu_luminance.cpu().numpy()
         tint = np.stack([np.interp(probabilities, np.linspace(0, 1, len(RAMP)), c) for c in RAMP.T], -1)

@@ -1,4 +1,4 @@
-"""Metrics called from Python, on arrays or tensors."""
+"""Arrays and tensors in memory, made into what a meter takes."""
 
 import math
 from collections.abc import Mapping
@@ -9,86 +9,100 @@ import torch
 from torch import Tensor
 
 from hdrbench.core.errors import InputError
-from hdrbench.imaging.tensors import as_tensor
-from hdrbench.metrics import Metric
-from hdrbench.metrics.meter import Footage, Value, settled
+from hdrbench.imaging.tensors import as_tensor, exact_arithmetic
+from hdrbench.metrics.meter import Footage, MaskKind, Meter, Value, settled
 from hdrbench.metrics.picture import Picture
-from hdrbench.protocol.definitions import checked_ppd
 from hdrbench.protocol.display import require_candelas
 
 
-def measure(
-    metric: Metric,
-    test: Any,
-    reference: Any,
-    masks: Mapping[str, Any],
-    grid: tuple[int, int] | None,
-    fps: float,
-    ppd: float,
-    check_units: bool,
-) -> Value:
-    tests, references = as_videos(metric, test, reference, check_units)
-    if not 0 < fps < math.inf:
-        raise InputError(f"fps = {fps} is not a frame rate")
+def as_videos(test: Any, reference: Any, check_units: bool, keep_gradients: bool) -> tuple[Tensor, Tensor]:
+    """Check a user's pictures, and bring them to one shape, type and device.
 
-    if not metric.fits(tests.shape, grid) or (grid and math.prod(grid) != len(tests)):
-        raise InputError(f"{metric.name} cannot score {len(tests)} frame(s) with grid = {grid}")
-    shifts = None if masks["disparity"] is None else _as_tensor(masks["disparity"]).to(tests.device)
-    if metric.parameters.get("kind") in ("sad", "ncc") and (
-        shifts is None or shifts.shape != tests.shape[:3]
-    ):
-        raise InputError(f"{metric.name} needs `disparity`, shaped {tuple(tests.shape[:3])}")
+    Args:
+        test: An array or a tensor in cd/m², shaped [frames ×] height × width × 3.
+        reference: The same, or None to use the test in its place.
+        check_units: Whether to refuse a picture that never exceeds 1.
+        keep_gradients: Whether the metric can pass gradients on.
 
-    def pixels(kind: str, index: int) -> Tensor:
-        if masks[kind] is None:
-            raise InputError(f"{metric.name} needs `{kind}`, the mask of the input's {kind} pixels")
-        mask = _as_tensor(masks[kind]).to(tests.device)
-        if mask.shape not in (tests.shape[:3], tests.shape[1:3]):
-            raise InputError(f"`{kind}` is {tuple(mask.shape)}, but the test is {tuple(tests.shape)}")
-        return mask.expand(tests.shape[:3])[index].flatten().nonzero()[:, 0]
-
-    frames = list(zip(tests, references, strict=True))
-
-    def pair(index: int) -> tuple[Picture, Picture]:
-        return Picture(frames[index][0]), Picture(frames[index][1])
-
-    # Within a user's mixed-precision training, matrix products would otherwise lose half their bits.
-    with torch.autocast(tests.device.type, enabled=False):
-        meter = metric.start(
-            Footage(
-                len(tests),
-                fps,
-                checked_ppd(ppd),
-                pixels,
-                pair,
-                None,
-                grid,
-                None if shifts is None else shifts.__getitem__,
-            )
-        )
-        for index in range(len(tests)):
-            meter.add(index, *pair(index))
-        return settled(meter.result())
-
-
-def as_videos(metric: Metric, test: Any, reference: Any, check_units: bool) -> tuple[Tensor, Tensor]:
-    """Both as frames × height × width × 3, of one type and on one device."""
-    if reference is None and metric.needs_reference:
-        raise InputError(f"{metric.name} needs a reference")
-    tests = _as_video(metric, test, "test", check_units)
-    references = tests if reference is None else _as_video(metric, reference, "reference", check_units)
+    Returns:
+        The test and the reference, each as frames × height × width × 3.
+    """
+    tests = _as_video(test, "test", check_units)
+    references = tests if reference is None else _as_video(reference, "reference", check_units)
     if tests.shape != references.shape:
         raise InputError(f"the test is {tuple(tests.shape)}, but the reference is {tuple(references.shape)}")
-    metric.require_size("the test", *tests.shape[1:3])
+    if not (keep_gradients and torch.is_grad_enabled()):
+        tests, references = tests.detach(), references.detach()
     dtype = torch.promote_types(tests.dtype, references.dtype)
     return tests.to(dtype), references.to(tests.device, dtype)
+
+
+class ArrayScene:
+    """The videos of `as_videos` and the user's masks, as given to the metric called `name`."""
+
+    def __init__(self, name: str, tests: Tensor, references: Tensor, masks: Mapping[MaskKind, Any]) -> None:
+        self.name, self.masks = name, masks
+        self.frames = list(zip(tests, references, strict=True))
+        self.shape, self.device = tuple(tests.shape[:3]), tests.device
+
+    def footage(
+        self, fps: float, ppd: float, grid: tuple[int, int] | None, disparity: Any, needs_disparity: bool
+    ) -> Footage:
+        """Describe the scene to a meter.
+
+        Args:
+            fps: The frame rate.
+            ppd: Pixels per degree of visual angle.
+            grid: Rows and columns, if the frames are the views of a camera grid.
+            disparity: The user's maps of disparity, or None.
+            needs_disparity: Whether the metric reads them.
+
+        Returns:
+            The footage to start the meter with.
+        """
+        footage = Footage(len(self.frames), fps, ppd, self._pixels, self._pair, self._is_blank, grid=grid)
+        if needs_disparity:
+            if disparity is None or tuple(np.shape(disparity)) != self.shape:
+                raise InputError(f"{self.name} needs `disparity`, shaped {self.shape}")
+            footage.disparity = _as_tensor(disparity).to(self.device).__getitem__
+        return footage
+
+    def measure(self, meter: Meter) -> Value:
+        """Give every frame to a meter.
+
+        Args:
+            meter: One that was started with this scene's footage.
+
+        Returns:
+            Its result.
+        """
+        # Within a user's mixed-precision training, matrix products would otherwise lose half their bits.
+        with torch.autocast(self.device.type, enabled=False), exact_arithmetic(str(self.device)):
+            for index in range(len(self.frames)):
+                meter.add(index, *self._pair(index))
+            return settled(meter.result())
+
+    def _pair(self, index: int) -> tuple[Picture, Picture]:
+        test, reference = self.frames[index]
+        return Picture(test), Picture(reference)
+
+    def _is_blank(self, index: int) -> bool:
+        return len(self.frames) > 1 and self._pair(index)[1].is_blank
+
+    def _pixels(self, kind: MaskKind, index: int) -> Tensor:
+        if self.masks[kind] is None:
+            raise InputError(f"{self.name} needs `{kind}`, the mask of the input's {kind} pixels")
+        mask = _as_tensor(self.masks[kind]).to(self.device)
+        if mask.shape not in (self.shape, self.shape[1:]):
+            raise InputError(f"`{kind}` is {tuple(mask.shape)}, but the test is {(*self.shape, 3)}")
+        return mask.expand(self.shape)[index].flatten().nonzero()[:, 0]
 
 
 def _as_tensor(values: Any) -> Tensor:
     return values if isinstance(values, Tensor) else as_tensor(np.asarray(values))
 
 
-def _as_video(metric: Metric, values: Any, role: str, check_units: bool) -> Tensor:
+def _as_video(values: Any, role: str, check_units: bool) -> Tensor:
     video = _as_tensor(values)
     if not video.is_floating_point():
         raise InputError(f"the {role} holds {video.dtype} codes, where linear light in cd/m² is needed")
@@ -99,6 +113,4 @@ def _as_video(metric: Metric, values: Any, role: str, check_units: bool) -> Tens
         raise InputError(f"the {role} has NaN or infinite values")
     if check_units and not video.requires_grad:  # a network that is still learning may give anything
         require_candelas(f"the {role}", [high], "If it really is that dark, give check_units=False.")
-    if not (metric.differentiable and torch.is_grad_enabled()):
-        video = video.detach()
     return video.to(torch.promote_types(video.dtype, torch.float32)).reshape(-1, *video.shape[-3:])

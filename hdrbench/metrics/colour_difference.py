@@ -6,7 +6,7 @@ from torch import Tensor
 from hdrbench.imaging.colour import light_to_pq, transform
 from hdrbench.imaging.tensors import TINY, even_strips
 from hdrbench.metrics.features import root
-from hdrbench.metrics.meter import Footage, FrameMean, total
+from hdrbench.metrics.meter import Footage, FrameMean, Meter, Value, ratio, total
 from hdrbench.metrics.picture import Picture
 
 TO_REC2020 = [
@@ -16,6 +16,7 @@ TO_REC2020 = [
 ]
 TO_LMS = np.array([[1688, 2146, 262], [683, 2951, 462], [99, 309, 3688]]) / 4096 @ TO_REC2020
 TO_ITP = np.array([[2048, 2048, 0], [3305, -6806.5, 3501.5], [17933, -17390, -543]]) / 4096
+SCALE = 720  # makes a distance of 1 about visible
 
 
 def _cone_signals(picture: Picture) -> list[Tensor]:
@@ -24,17 +25,22 @@ def _cone_signals(picture: Picture) -> list[Tensor]:
     ]
 
 
-def delta_e_itp(test: Picture, reference: Picture) -> Tensor:
-    differences = (
-        transform(TO_ITP, a - b)
-        for a, b in zip(_cone_signals(test), reference.derived(_cone_signals), strict=True)
-    )
-    return (
-        720
-        * total(root(d.movedim(-1, 0).square().sum(0)).sum() for d in differences)
-        / (test.frame.numel() / 3)
-    )
+def delta_e_itp(test: Picture, reference: Picture) -> Value:
+    """Compute the mean colour difference of ITU-R BT.2124. Colours outside Rec.709 count.
+
+    Args:
+        test: The output's frame.
+        reference: The ground truth.
+
+    Returns:
+        A number of 0 or more, in which 1 is about the least difference that can be seen.
+    """
+    signals = zip(_cone_signals(test), reference.derived(_cone_signals), strict=True)
+    differences = (transform(TO_ITP, a - b).movedim(-1, 0) for a, b in signals)
+    distance = total(root(difference.square().sum(0)).sum() for difference in differences)
+    return ratio(SCALE * distance, reference.pixel_count)
 
 
-def meter(_: Footage) -> FrameMean:
-    return FrameMean(delta_e_itp)
+def meter(footage: Footage) -> Meter:
+    """Make the meter of `delta_e_itp` for `footage`."""
+    return FrameMean(footage, delta_e_itp)

@@ -8,26 +8,31 @@ import torch
 from torch import Tensor
 
 from hdrbench.metrics.lookup import require_extra
-from hdrbench.metrics.meter import Footage
+from hdrbench.metrics.meter import Footage, Meter
 from hdrbench.metrics.picture import Picture
 
 DISPLAY = "standard_hdr_linear"
 
 
-class ColourVideo:
+class ColourVideo(Meter):
     """The package asks for frames as it needs them, so it gets a pass of its own."""
 
     def __init__(self, footage: Footage) -> None:
         require_extra("cvvdp", "cvvdp_jod")
         self.footage = footage
+        self.indices: list[int] = []
 
     def add(self, index: int, test: Picture, reference: Picture) -> float:
+        """Note that the frame counts. It has no value of its own."""
+        self.indices.append(index)
         return math.nan
 
     def result(self) -> float:
+        """Return the quality of the clip in JOD, which is 10 for equal clips (Mantiuk et al. 2024)."""
         import pycvvdp
 
-        footage, pair = self.footage, lru_cache(maxsize=1)(self.footage.pair)
+        fps, length = self.footage.fps, len(self.indices)
+        pair = lru_cache(maxsize=1)(lambda position: self.footage.pair(self.indices[position]))
         first = pair(0)[0].frame
         model = pycvvdp.cvvdp(DISPLAY, quiet=True, device=first.device)
 
@@ -37,10 +42,10 @@ class ColourVideo:
 
         class Source(pycvvdp.video_source.video_source):
             def get_video_size(self) -> tuple[int, ...]:
-                return *first.shape[:2], footage.length
+                return *first.shape[:2], length
 
             def get_frames_per_second(self) -> float:
-                return footage.fps if footage.length > 1 else 0
+                return fps if length > 1 else 0
 
             def get_test_frame(self, index: int, device: Any, colorspace: str) -> Tensor:
                 return frame(pair(index)[0], colorspace)

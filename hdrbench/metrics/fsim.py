@@ -10,7 +10,7 @@ from torch import Tensor, fft
 from hdrbench.imaging.tensors import TINY
 from hdrbench.metrics import features
 from hdrbench.metrics.features import similarity
-from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.metrics.meter import Footage, FrameMean, Meter
 from hdrbench.metrics.picture import Picture
 
 TO_YIQ = [[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]]
@@ -63,9 +63,6 @@ def fsim(test: Picture, reference: Picture, colour: bool = False) -> Tensor:
     return features.pooled(alike * features.colour_similarity(c1, c2, 200, 0.03) if colour else alike, p1, p2)
 
 
-def grey(_: Footage) -> FrameMean:
-    return FrameMean(fsim)
-
-
-def coloured(_: Footage) -> FrameMean:
-    return FrameMean(partial(fsim, colour=True))
+def meter(footage: Footage, colour: bool = False) -> Meter:
+    """Make the meter of `pu21_fsim` for `footage`, or with `colour` that of `pu21_fsimc`."""
+    return FrameMean(footage, partial(fsim, colour=colour))

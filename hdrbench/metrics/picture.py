@@ -1,68 +1,196 @@
-"""A frame as the metrics see it, with each encoding made once."""
+"""A frame as the metrics see it, with each encoding made once however many of them ask."""
 
 import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
+import torch
 from torch import Tensor
 
-from hdrbench.imaging.colour import luminance
-from hdrbench.imaging.tensors import in_strips, power
+from hdrbench.imaging.colour import REC2020_TO_REC709, luminance, to_rec2020, transform
+from hdrbench.imaging.tensors import in_strips
 from hdrbench.metrics import correction
+from hdrbench.metrics.encoding import DARKEST, pu21
 
-PU21 = (0.353487901, 0.3734658629, 8.277049286e-5, 0.9062562627, 0.09150303166, 0.9099517204, 596.3148142)
-DARKEST, BRIGHTEST = 0.005, 10000.0  # cd/m²
-PU21_WHITE = 256.0  # about 100 cd/m²; it plays the part of the largest code in SDR metrics
+LEAST_VISIBLE = 1.0  # PU21 units; a frame whose channels each vary by less than this shows nothing
+GLANCE = 16  # every 16th row and column is enough to see that most frames are not blank
 
 T = TypeVar("T")
 
 
-def pu21(light: Tensor) -> Tensor:
-    """cd/m² to perceptually uniform values (Mantiuk and Azimi 2021, banding with glare)."""
-    p1, p2, p3, p4, p5, p6, p7 = PU21
-    z = power(light.clamp(DARKEST, BRIGHTEST), p4)
-    return (power((p2 * z).add_(p1) / (p3 * z).add_(1), p5) - p6).mul_(p7).clamp_(min=0)
-
-
 class Picture:
+    """One frame on a display.
+
+    Attributes:
+        frame: Linear Rec.709, as height × width × 3.
+        gain: What `frame` is multiplied by to give cd/m².
+        limits: The least and the most light that the display shows, in cd/m².
+        wide_gamut: Whether the display shows Rec.2020. If so, negative samples are colours outside
+            Rec.709. If not, they are clamped.
+        region: A height × width mask of the pixels to score, or None for all of them.
+    """
+
     def __init__(
-        self, frame: Tensor, gain: float = 1.0, limits: tuple[float, float] = (0.0, math.inf)
+        self,
+        frame: Tensor,
+        gain: float = 1.0,
+        limits: tuple[float, float] = (0.0, math.inf),
+        wide_gamut: bool = True,
+        region: Tensor | None = None,
     ) -> None:
-        """`frame` times `gain` is in cd/m², on a display that shows what lies within `limits`."""
         self.frame, self.gain, self.limits = frame, gain, limits
+        self.wide_gamut, self.region = wide_gamut, region
         self._derived: dict[Any, Any] = {}
 
+    @cached_property
+    def leaves_rec709(self) -> bool:
+        """Whether the display shows any colour outside Rec.709."""
+        return self.wide_gamut and float(self.frame.detach().amin()) < 0
+
+    def lit(self, pixels: Tensor) -> Tensor:
+        """Bring pixels to cd/m², without the display's limits on brightness.
+
+        Args:
+            pixels: Some pixels of `frame`, with RGB on the last axis.
+
+        Returns:
+            A new tensor of linear Rec.709, within the display's gamut.
+        """
+        light = pixels * self.gain
+        if not self.leaves_rec709:
+            return light.clamp_(min=0)
+        # Only the excess is converted back, so a colour within the gamut stays exactly as it is.
+        return light - transform(REC2020_TO_REC709, to_rec2020(light).clamp(max=0))
+
     def shown(self, pixels: Tensor) -> Tensor:
-        """Some pixels of `frame`, as the display emits them."""
-        return (pixels * self.gain).clamp_(*self.limits)
+        """Give pixels as the display emits them.
+
+        Args:
+            pixels: Some pixels of `frame`, with RGB on the last axis.
+
+        Returns:
+            A new tensor of linear Rec.709 in cd/m².
+        """
+        if not self.leaves_rec709:
+            return self._clamped(pixels)
+        light = self.lit(pixels)
+        return torch.where(light < 0, light, light.clamp(*self.limits))
+
+    def _clamped(self, samples: Tensor) -> Tensor:
+        return (samples * self.gain).clamp_(*self.limits)
 
     def mapped(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        """A function of each pixel on the display."""
+        """Apply a function to what the display emits.
+
+        Args:
+            function: A function of RGB in cd/m² that treats each pixel on its own.
+
+        Returns:
+            Its values for the whole frame.
+        """
         return in_strips(lambda strip: function(self.shown(strip)), self.frame)
 
     def derived(self, make: Callable[..., T], *arguments: Any) -> T:
-        """One `make(self, *arguments)`, however many metrics and methods ask for it."""
+        """Compute something from this picture once, however many metrics and methods ask for it.
+
+        Args:
+            make: A function of the picture and the `arguments`.
+            *arguments: Hashable values.
+
+        Returns:
+            `make(self, *arguments)`, which the caller must not change.
+        """
         if (make, arguments) not in self._derived:
             self._derived[make, arguments] = make(self, *arguments)
         return self._derived[make, arguments]
 
     def corrected_to(self, reference: "Picture") -> "Picture":
-        """With its tone and colour fitted to the reference's, on the same display."""
+        """Fit the picture's tone and colour to a reference's, as the `_crf` variants do.
+
+        Args:
+            reference: The ground truth.
+
+        Returns:
+            The corrected picture, on the same display.
+        """
         return self.derived(_corrected, reference)
+
+    def confined_to(self, reference: "Picture") -> "Picture":
+        """Remove every error outside a reference's region.
+
+        Args:
+            reference: The ground truth, on the same display.
+
+        Returns:
+            This picture within the region, and the reference elsewhere.
+        """
+        if reference.region is None:
+            return self
+        frame = torch.where(
+            reference.region[..., None], self.frame * self.gain, reference.frame * reference.gain
+        )
+        return Picture(frame, 1.0, self.limits, self.wide_gamut, reference.region)
+
+    @cached_property
+    def pixel_count(self) -> int:
+        """The number of pixels that are scored."""
+        return math.prod(self.frame.shape[:2]) if self.region is None else int(self.region.sum())
+
+    @cached_property
+    def scored(self) -> Tensor:
+        """The pixels of `frame` that are scored. Those of a region come as one column."""
+        return self.frame if self.region is None else self.frame[self.region][:, None]
 
     @cached_property
     def pu_rgb(self) -> Tensor:
-        return self.mapped(pu21)
+        """R, G and B in PU21, which has no value for a negative sample and takes it as black."""
+        return in_strips(lambda strip: pu21(self._clamped(strip)), self.frame)
 
     @cached_property
     def pu_luminance(self) -> Tensor:
+        """The luminance in PU21, as height × width."""
         return self.mapped(lambda light: pu21(luminance(light)))
+
+    def pu_squared_error(self, reference: "Picture") -> Tensor:
+        """Compare with a reference in PU21, once for all the kinds of PSNR.
+
+        Args:
+            reference: The ground truth.
+
+        Returns:
+            For each pixel, the sum of the squared differences of R, G and B.
+        """
+        return self.derived(Picture._pu_squared_error, reference)
+
+    def _pu_squared_error(self, reference: "Picture") -> Tensor:
+        def squares(strip: Tensor, encoded: Tensor) -> Tensor:
+            return (pu21(self._clamped(strip)) - encoded).square() @ encoded.new_ones(3)
+
+        return in_strips(squares, self.frame, reference.pu_rgb)
 
     @cached_property
     def peak(self) -> float:
-        """Its largest sample on the display."""
-        return float(self.shown(self.frame.detach().max()))
+        """The largest scored sample on the display, in cd/m²."""
+        return float(self._clamped(self.scored.detach().max())) if self.pixel_count else 0.0
+
+    @property
+    def is_black(self) -> bool:
+        """Whether no scored sample can be told from the display's black."""
+        black, peak = pu21(torch.tensor([max(self.limits[0], DARKEST), self.peak]))
+        return bool(peak - black < LEAST_VISIBLE)
+
+    @cached_property
+    def is_blank(self) -> bool:
+        """Whether there is nothing to see: the frame is of one colour, or its region is black or empty."""
+        if self.region is not None:  # a title is of one colour, and still has to be shown at the right level
+            return self.is_black
+        return self._is_flat(self.frame[::GLANCE, ::GLANCE]) and self._is_flat(self.frame)
+
+    def _is_flat(self, pixels: Tensor) -> bool:
+        extremes = torch.stack([torch.stack(channel.aminmax()) for channel in pixels.detach().unbind(-1)], 1)
+        low, high = pu21(self._clamped(extremes))
+        return bool((high - low).max() < LEAST_VISIBLE)
 
 
 def _tone_and_colour(picture: Picture) -> list[Tensor]:
@@ -73,4 +201,4 @@ def _corrected(test: Picture, reference: Picture) -> Picture:
     frame = correction.corrected(
         _tone_and_colour(test), reference.derived(_tone_and_colour), test.frame.shape
     )
-    return Picture(frame, limits=test.limits)
+    return Picture(frame, limits=test.limits, wide_gamut=False)

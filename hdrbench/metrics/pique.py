@@ -7,7 +7,7 @@ from torch import Tensor
 from hdrbench.imaging.tensors import TINY
 from hdrbench.metrics.features import root
 from hdrbench.metrics.gaussian import blur, padded_strips
-from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.metrics.meter import Footage, FrameMean, Meter
 
 SIGMA, RADIUS = 7 / 6, 3
 BLOCK = 16
@@ -67,5 +67,6 @@ def _judge_blocks(strip: Tensor) -> Tensor:
     return torch.stack([((blocky * (1 - variance) + noisy * variance) * active).sum(), active.sum()])
 
 
-def meter(_: Footage) -> FrameMean:
-    return FrameMean(lambda test, _: pique(test.pu_luminance))
+def meter(footage: Footage) -> Meter:
+    """Make the meter of `pu21_pique` for `footage`."""
+    return FrameMean(footage, lambda test, _: pique(test.pu_luminance))

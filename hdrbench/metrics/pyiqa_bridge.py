@@ -11,9 +11,10 @@ import torch
 from pyiqa.default_model_configs import DEFAULT_CONFIGS
 
 from hdrbench.core.errors import InputError, running, unknown
-from hdrbench.metrics import Metric
-from hdrbench.metrics.meter import Footage, FrameMean
-from hdrbench.metrics.picture import BRIGHTEST, Picture, pu21
+from hdrbench.metrics.base import VERSION, Metric
+from hdrbench.metrics.encoding import BRIGHTEST, pu21
+from hdrbench.metrics.meter import Footage, FrameMean, Meter
+from hdrbench.metrics.picture import Picture
 
 # pyiqa takes only [0, 1]. Dividing by the top of the scale, and not by SDR's white, keeps the highlights.
 TOP = float(pu21(torch.tensor(BRIGHTEST)))
@@ -28,13 +29,15 @@ def describe(name: str) -> Metric:
     model, release = _model(name, "cpu"), f"pyiqa {version('pyiqa')}"
     return Metric(
         f"pyiqa:{name}",
-        f"pyiqa's {name} of PU21-encoded RGB",
+        f"pyiqa's {name} of PU21-encoded RGB.",
         "lower" if model.lower_better else "higher",
-        "pyiqa_bridge:meter",
-        "Chen and Mo 2022, IQA-PyTorch, which names each metric's authors",
-        4,
+        entry="pyiqa_bridge:meter",
+        citation="Chen and Mo 2022, IQA-PyTorch, which names each metric's authors",
+        title=f"PU21-{name.upper()}",
+        decimals=4,
+        of_regions=model.metric_mode == "FR",
         needs_reference=model.metric_mode == "FR",
-        version=release,
+        version=f"{VERSION}, {release}",
         range=_bounds(model.score_range),
         conditions=f"{release}, on PU21-encoded RGB with 10,000 cd/m² at 1",
         parameters={"name": name},
@@ -58,7 +61,9 @@ def _model(name: str, device: str) -> Any:
         ) from error
 
 
-def meter(_: Footage, name: str) -> FrameMean:
+def meter(footage: Footage, name: str) -> Meter:
+    """Make the meter of pyiqa's metric `name` for `footage`."""
+
     def measure(*pair: Picture) -> float:
         model = _model(name, str(pair[0].frame.device))
         given = pair if model.metric_mode == "FR" else pair[:1]
@@ -67,4 +72,4 @@ def meter(_: Footage, name: str) -> FrameMean:
                 model(*((p.pu_rgb / TOP).float().clamp(max=1).permute(2, 0, 1)[None] for p in given))
             )
 
-    return FrameMean(measure)
+    return FrameMean(footage, measure)

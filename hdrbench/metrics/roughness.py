@@ -13,10 +13,11 @@ import torch
 from torch import Tensor
 
 from hdrbench.metrics.gaussian import gaussian_taps
-from hdrbench.metrics.meter import Footage, ratio
+from hdrbench.metrics.meter import Footage, Meter, ratio
 from hdrbench.metrics.picture import Picture
 
 SMOOTHING_SECONDS = 0.15
+CEILING = 100.0  # S of an output that is all but frozen, such as a black one
 BATCH = 4  # frames whose clipped pixels are gathered at once: that takes longer than filtering them
 
 
@@ -120,16 +121,23 @@ class WholeRoughness(Roughness):
             self.energy += float(residual.square_().sum())
 
 
-class Smoothness:
+class Smoothness(Meter):
+    """S = √(the reference's roughness / the test's), by the `kind` of roughness of their `samples`."""
+
     def __init__(self, kind: Any, samples: Callable[[Picture], Tensor], footage: Footage) -> None:
         self.test, self.reference = kind(footage, samples), footage.shared(kind, samples)
+        self.compared = footage.compared
 
     def add(self, index: int, test: Picture, reference: Picture) -> float:
-        self.test.add(index, test)
+        """Take the next frame, which has no value of its own."""
         self.reference.add(index, reference)
+        self.test.add(index, test)
         return math.nan
 
     def result(self) -> float:
+        """Return S. If the test never changes it is undefined, or in a comparison the ceiling."""
+        if self.compared and self.reference.energy > CEILING**2 * self.test.energy:
+            return CEILING
         return math.sqrt(ratio(self.reference.energy, self.test.energy))
 
 

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Iterator
 
+import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
 from hdrbench.imaging.colour import luminance
 from hdrbench.imaging.tensors import TINY
+from hdrbench.metrics.encoding import PU21_WHITE
 from hdrbench.metrics.gaussian import blur, gaussian_taps, padded_strips
-from hdrbench.metrics.meter import Footage, FrameMean, Value, total
-from hdrbench.metrics.picture import PU21_WHITE, Picture
+from hdrbench.metrics.meter import Footage, FrameMean, Meter, Value, total
+from hdrbench.metrics.picture import Picture
 
 SIGMA, RADIUS = 1.5, 5
 K1, K2 = 0.01, 0.03
@@ -42,13 +44,45 @@ def _similarity(of_sum: Tensor, of_gap: Tensor, constant: float) -> Tensor:
     return (of_sum - of_gap) / (of_sum + of_gap)
 
 
-def ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor:
-    return (
-        total((level * structure).sum() for level, structure in _maps(test, reference, peak)) / test.numel()
-    )
+def ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE, region: Tensor | None = None) -> Tensor:
+    """Compute the structural similarity of two planes (Wang et al. 2004).
+
+    Args:
+        test: A height × width plane, usually of PU21-encoded luminance.
+        reference: The same of the ground truth.
+        peak: The value that plays the part of white.
+        region: A mask of the pixels to average over. By default, all of them.
+
+    Returns:
+        A number from −1 to 1, which is 1 for equal planes.
+
+    Example:
+        >>> plane = 256 * torch.rand(32, 32)
+        >>> float(ssim(plane, plane))
+        1.0
+    """
+    similarities = (level * structure for level, structure in _maps(test, reference, peak))
+    if region is not None:
+        return torch.cat(list(similarities))[region].mean()
+    return total(strip.sum() for strip in similarities) / test.numel()
 
 
 def ms_ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor:
+    """Compute SSIM over five scales (Wang et al. 2003), with MATLAB's weights.
+
+    Args:
+        test: A height × width plane, usually of PU21-encoded luminance.
+        reference: The same of the ground truth.
+        peak: The value that plays the part of white.
+
+    Returns:
+        A number from 0 to 1, which is 1 for equal planes.
+
+    Example:
+        >>> plane = 256 * torch.rand(32, 32)
+        >>> float(ms_ssim(plane, plane))
+        1.0
+    """
     product = test.new_ones(())
     for weight in SCALE_WEIGHTS[:-1]:
         mean = total(structure.sum() for _, structure in _maps(test, reference, peak)) / test.numel()
@@ -57,17 +91,25 @@ def ms_ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor
     return product * ssim(test, reference, peak).clamp(min=TINY) ** SCALE_WEIGHTS[-1]
 
 
-def single(_: Footage) -> FrameMean:
-    return FrameMean(lambda test, reference: ssim(test.pu_luminance, reference.pu_luminance))
+def single_scale(footage: Footage) -> Meter:
+    """Make the meter of `pu21_ssim` for `footage`."""
+
+    def measure(test: Picture, reference: Picture) -> Value:
+        return ssim(test.pu_luminance, reference.pu_luminance, region=reference.region)
+
+    return FrameMean(footage, measure)
 
 
-def multiple(_: Footage) -> FrameMean:
-    return FrameMean(lambda test, reference: ms_ssim(test.pu_luminance, reference.pu_luminance))
+def multi_scale(footage: Footage) -> Meter:
+    """Make the meter of `pu21_msssim` for `footage`."""
+    return FrameMean(footage, lambda test, reference: ms_ssim(test.pu_luminance, reference.pu_luminance))
 
 
-def linear(_: Footage) -> FrameMean:
+def linear(footage: Footage) -> Meter:
+    """Make the meter of `ssim` for `footage`: linear luminance, with the reference's peak as white."""
+
     def measure(test: Picture, reference: Picture) -> Value:
         x, y = (picture.mapped(luminance) for picture in (test, reference))
-        return ssim(x, y, reference.peak or math.nan)
+        return ssim(x, y, reference.peak or math.nan, reference.region)
 
-    return FrameMean(measure)
+    return FrameMean(footage, measure)

@@ -13,9 +13,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
+from hdrbench.core.errors import BadOutput
 from hdrbench.imaging.colour import luminance
 from hdrbench.imaging.tensors import quantile, strips
-from hdrbench.metrics.meter import Footage, ratio
+from hdrbench.metrics.meter import Footage, Meter, ratio
 from hdrbench.metrics.picture import Picture
 
 SAME_SURFACE = 0.25  # pixels of disparity, within which two views see the same point
@@ -40,8 +41,10 @@ def correlation(a: Tensor, b: Tensor) -> float:
         sums = [
             total + float(product.sum()) for total, product in zip(sums, (x * y, x * x, y * y), strict=True)
         ]
-    flat = not a.numel() or any(plane.amin() == plane.amax() for plane in (a, b))
-    return math.nan if flat else sums[0] / math.sqrt(sums[1] * sums[2])
+    if not a.numel():
+        return math.nan
+    flat = any(plane.amin() == plane.amax() for plane in (a, b)) or not sums[1] * sums[2]
+    return 0.0 if flat else sums[0] / math.sqrt(sums[1] * sums[2])
 
 
 def all_pairs(footage: Footage, side: int) -> Pairs:
@@ -100,7 +103,7 @@ def _agreement(footage: Footage, kind: str, side: int) -> float:
     return fmean(values) if values else math.nan
 
 
-class Agreement:
+class Agreement(Meter):
     """It needs several views at once, so it fetches them in a pass of its own."""
 
     def __init__(self, footage: Footage, kind: str, of_reference: bool = False) -> None:
@@ -115,15 +118,18 @@ class Agreement:
         return _agreement(self.footage, self.kind, TEST)
 
 
-class Spread:
+class Spread(Meter):
     """The standard deviation, over views, of the median error in stops."""
 
-    def __init__(self, _: Footage) -> None:
+    def __init__(self, footage: Footage) -> None:
+        self.compared = footage.compared
         self.stops: list[float] = []
 
     def add(self, index: int, test: Picture, reference: Picture) -> float:
         a, b = test.mapped(luminance), reference.mapped(luminance)
         ratios = (a / b)[(a > 0) & (b > 0)]
+        if self.compared and not len(ratios) and (b > 0).any():
+            raise BadOutput(f"view {index} of this output is black")
         self.stops.append(math.log2(quantile(ratios, 0.5)) if len(ratios) else math.nan)
         return self.stops[-1]
 

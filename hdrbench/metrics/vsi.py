@@ -7,7 +7,7 @@ from hdrbench.imaging.colour import decode
 from hdrbench.imaging.tensors import TINY, power
 from hdrbench.metrics import features
 from hdrbench.metrics.features import SIDE, mixed, similarity
-from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.metrics.meter import Footage, FrameMean, Meter
 from hdrbench.metrics.picture import Picture
 from hdrbench.metrics.resampling import along_rows, decimating, linear, resize, resizing, separable
 
@@ -58,5 +58,6 @@ def vsi(test: Picture, reference: Picture) -> Tensor:
     )
 
 
-def meter(_: Footage) -> FrameMean:
-    return FrameMean(vsi)
+def meter(footage: Footage) -> Meter:
+    """Make the meter of `pu21_vsi` for `footage`."""
+    return FrameMean(footage, vsi)

@@ -11,18 +11,27 @@ from hdrbench.core.encoding import Curve
 from hdrbench.core.errors import InputError
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import largest_channel, linearise, luminance_map
-from hdrbench.imaging.tensors import as_tensor, in_strips, quantile
+from hdrbench.imaging.tensors import TINY, as_tensor, in_strips, quantile
 from hdrbench.protocol.camera import well_exposed
 from hdrbench.protocol.definitions import Display
 
 
 @dataclass(frozen=True)
 class Shown:
-    """A clip on a display."""
+    """A clip on a display.
+
+    Attributes:
+        clip: Its frames, in linear Rec.709.
+        gain: What they are multiplied by to give cd/m².
+        limits: The least and the most light that the display shows, in cd/m².
+        wide_gamut: Whether the display shows Rec.2020. If so, negative samples are colours outside
+            Rec.709. If not, they are clamped.
+    """
 
     clip: Clip
     gain: float = 1.0
     limits: tuple[float, float] = (0.0, math.inf)
+    wide_gamut: bool = True
 
 
 def require_candelas(source: str, peaks: Iterable[float], advice: str) -> None:
@@ -54,7 +63,7 @@ def frame_luminance(frame: np.ndarray) -> np.ndarray:
 
 def luminance_ratios(target: np.ndarray, test: np.ndarray, where: np.ndarray | bool) -> np.ndarray:
     """Of two luminance maps, at the chosen pixels where both are positive."""
-    usable = (target > 0) & (test > 0) & where
+    usable = (target > 0) & (test > TINY) & where
     with np.errstate(over="ignore"):
         return target[usable] / test[usable]
 
@@ -97,10 +106,10 @@ class Probes:
         )
 
     def aligned(self, output: Clip) -> Shown:
-        return Shown(output, self.gain(map(output.read, self.indices)), self.limits)
+        return Shown(output, self.gain(map(output.read, self.indices)), self.limits, wide_gamut=False)
 
     def shown(self, reference: Clip) -> Shown:
-        return Shown(reference, self.display_gain, self.limits)
+        return Shown(reference, self.display_gain, self.limits, wide_gamut=False)
 
     def drift(self, output: Clip) -> float:
         """The range, in stops, of the gains that would align each probe frame on its own."""

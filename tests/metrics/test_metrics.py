@@ -11,9 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from hdrbench import InputError, metrics
-from hdrbench.metrics import METRICS
+from hdrbench.metrics import METRICS, pu21
 from hdrbench.metrics.lookup import find_metrics
-from hdrbench.metrics.picture import pu21
 
 
 def pu_luminance(rgb):

@@ -6,13 +6,13 @@ from typing import Any
 import torch
 
 from hdrbench.core.errors import InputError
-from hdrbench.metrics import hdrvdp2, hdrvdp3
 from hdrbench.metrics.arrays import as_videos
 from hdrbench.metrics.hdrvdp.model import Model, Percept, Prediction
 from hdrbench.metrics.hdrvdp.version2 import Version2
 from hdrbench.metrics.hdrvdp.version3 import Version3
-from hdrbench.metrics.meter import Footage, FrameMean
+from hdrbench.metrics.meter import Footage, FrameMean, Value
 from hdrbench.metrics.picture import Picture
+from hdrbench.metrics.registry import hdrvdp2, hdrvdp3
 from hdrbench.protocol.definitions import DEFAULT_PPD, checked_ppd
 
 __all__ = ["Prediction", "predict"]
@@ -34,7 +34,8 @@ def predict(
     """
     if version not in (2, 3) or (native and version == 2):
         raise InputError("HDR-VDP has the versions 2 and 3, and only 3 has a native encoding")
-    tests, references = as_videos(hdrvdp2 if version == 2 else hdrvdp3, test, reference, check_units)
+    tests, references = as_videos(test, reference, check_units, keep_gradients=False)
+    (hdrvdp2 if version == 2 else hdrvdp3).require_size("the test", *tests.shape[1:3])
     if len(tests) > 1:
         raise InputError(f"predict takes one pair of pictures, not {len(tests)} frames")
     model = Version2(checked_ppd(ppd)) if version == 2 else Version3(checked_ppd(ppd), native)
@@ -42,7 +43,7 @@ def predict(
 
 
 def _perceive(picture: Picture, model: Model) -> Percept:
-    return model.perceive(picture.shown(torch.stack(picture.frame.unbind(-1))))
+    return model.perceive(torch.stack(picture.shown(picture.frame).unbind(-1)))
 
 
 @torch.no_grad()
@@ -50,18 +51,22 @@ def _compare(test: Picture, reference: Picture, model: Model, maps: bool) -> Pre
     return model.compare(_perceive(test, model), reference.derived(_perceive, model), maps)
 
 
-def _meter(kind: type[Model], output: str, footage: Footage) -> FrameMean:
-    def measure(test: Picture, reference: Picture) -> float:
-        prediction = test.derived(_compare, reference, kind(footage.ppd), footage.keep_map is not None)
-        if footage.keep_map and prediction.p_map is not None:
-            footage.keep_map(prediction.p_map, reference)
-        return getattr(prediction, output)
+class _Quality(FrameMean):
+    """The mean of one `output` of a version's predictions. Outputs of one version share the work."""
 
-    return FrameMean(measure)
+    def __init__(self, version: type[Model], output: str, footage: Footage) -> None:
+        super().__init__(footage, lambda test, reference: getattr(self._predict(test, reference), output))
+        self.model = version(footage.ppd)
+
+    def _predict(self, test: Picture, reference: Picture) -> Prediction:
+        return test.derived(_compare, reference, self.model, self.footage.keep_map is not None)
+
+    def add(self, index: int, test: Picture, reference: Picture) -> Value:
+        if self.footage.keep_map:
+            self.footage.keep_map(index, self._predict(test, reference).p_map, reference)
+        return super().add(index, test, reference)
 
 
-q2, q3, jod3 = (
-    partial(_meter, Version2, "q"),
-    partial(_meter, Version3, "q"),
-    partial(_meter, Version3, "q_jod"),
-)
+q2 = partial(_Quality, Version2, "q")
+q3 = partial(_Quality, Version3, "q")
+jod3 = partial(_Quality, Version3, "q_jod")
