@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from enum import StrEnum
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -100,30 +101,59 @@ def find_methods(specs: Sequence[str], overrides: Mapping[str, Any]) -> list[Met
     return list(methods.values())
 
 
-def readiness(name: str) -> str:
-    """Whether a method can run on this machine as it is. What begins with "ready" can."""
+class Readiness(StrEnum):
+    """Whether a method can run on this machine as it is. Each value is what `hdrbench list` prints."""
+
+    READY = "ready"
+    SLOW = "ready, slow"
+    WILL_DOWNLOAD = "will download"
+    NO_WEIGHTS = "no weights"
+    NOT_SET_UP = "not set up"
+    BAD_CARD = "bad card"
+
+    @property
+    def can_run(self) -> bool:
+        """Whether everything that the method needs is here already."""
+        return self in (Readiness.READY, Readiness.SLOW)
+
+
+def readiness(name: str) -> Readiness:
+    """Find out whether a method can run, without loading it.
+
+    Args:
+        name: The method's name or card.
+
+    Returns:
+        Its state on this machine.
+    """
     try:
         method = find_method(name)
     except InputError:
-        return "bad card"
+        return Readiness.BAD_CARD
     try:
         method.data_files()
     except InputError:
         pinned = {method.home / download.file for download in method.card.downloads}
-        if method.weights and all(path.exists() or path in pinned for path in method.weights):
-            return "will download"
-        return "no weights" if method.weights else "not set up"
-    return "ready, slow" if method.card.cost else "ready"
+        if not method.weights:
+            return Readiness.NOT_SET_UP
+        if all(path.exists() or path in pinned for path in method.weights):
+            return Readiness.WILL_DOWNLOAD
+        return Readiness.NO_WEIGHTS
+    return Readiness.SLOW if method.card.cost else Readiness.READY
 
 
 def all_ready() -> tuple[list[str], str]:
-    """What `--method all` stands for, and a note on what it leaves out."""
-    states = {name: readiness(name) for name in named_methods()}
-    main = {name: s for name, s in states.items() if s == "bad card" or not find_method(name).card.base}
-    left_out = ", ".join(f"{name} ({state})" for name, state in main.items() if state != "ready")
-    return [
-        name for name in main if main[name] == "ready"
-    ], f"--method all leaves out variants, and {left_out}."
+    """Return the names that `--method all` stands for, and a sentence on what it leaves out."""
+    ready, left_out = [], []
+    for name in named_methods():
+        state = readiness(name)
+        if state is not Readiness.BAD_CARD and find_method(name).card.base:
+            continue
+        if state is Readiness.READY:
+            ready.append(name)
+        else:
+            left_out.append(f"{name} ({state})")
+    return ready, f"--method all leaves out variants, and {', '.join(left_out)}."
 
 
 def standalone(spec: str, overrides: Mapping[str, Any]) -> Method:
