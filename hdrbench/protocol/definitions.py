@@ -2,93 +2,188 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from hdrbench.core.encoding import Curve
 from hdrbench.core.errors import InputError, unknown
 from hdrbench.core.job import Task
 from hdrbench.core.settings import Settings, digest, optional
 
+ToneFamily = Literal["sigmoid", "filmic", "local"]
+Response = Curve | tuple[PositiveFloat, PositiveFloat] | Literal["sigmoid"]
+
 SIGMOID = 0.9, 0.6  # exponent and shoulder: the means of HDRCNN's virtual cameras
+# The noise of darktable's profile for a Canon 5D Mark III at ISO 800.
+SHOT_NOISE, READ_NOISE = 1.52e-5, 1.38e-7
+WILD_VERSION = 1  # raise it with any change to what a wild camera draws, or to its tone curves
 DEFAULT_PPD = 30.0  # pixels per degree, as most papers on inverse tone mapping have it
+METRES_PER_INCH = 0.0254
 PARTS = ("camera", "display")
 
 
 class Camera(Settings):
-    version: int = 1  # raise it with any change to what the camera records
-    square: PositiveInt | None = None  # area-average the central square to this side
-    headroom: PositiveFloat = 4.0  # white is at least this many times the mean luminance
-    quantile: float = Field(default=0.9, ge=0, le=1)  # and at least this quantile of it
-    inertia: PositiveInt = 15  # each frame moves the exposure 1/inertia of the way
-    curve: Curve = "gamma2.2"  # what methods are told
-    response: Curve | tuple[PositiveFloat, PositiveFloat] | Literal["sigmoid"] | None = (
-        optional()
-    )  # if another
-    clipped: float | None = optional(ge=0, lt=1)  # expose to clip this share of the pixels instead
-    shot_noise: float = optional(
-        0.0, ge=0
-    )  # the variance is shot_noise · light + read_noise, with white at 1
+    """The virtual camera that turns an HDR scene into an SDR input.
+
+    Attributes:
+        version: Raised with any change to what the camera records.
+        square: If given, the central square of the scene is averaged to this many pixels a side.
+        headroom: The exposure puts white at no less than this many times the mean luminance.
+        quantile: It also puts white at no less than this quantile of the luminance.
+        inertia: Each frame moves the exposure 1/inertia of the way to the one that the meter asks for.
+        curve: The curve that methods are told the input has.
+        response: The curve that is really applied, if it is another: a name, or a sigmoid's exponent and
+            shoulder.
+        clipped: If given, the exposure clips this share of the pixels, whatever `headroom` and `quantile`.
+        shot_noise: The variance of the noise is shot_noise × light + read_noise, with white at 1.
+        read_noise: See `shot_noise`.
+        seed: The seed of the noise, and of what a wild camera draws.
+        h264_crf: If given, the input goes through H.264 at this constant rate factor.
+        tone: If given, the camera is wild: each scene draws an exposure, a compression and a tone curve of
+            this family, or of "any" family.
+    """
+
+    version: int = 1
+    square: PositiveInt | None = None
+    headroom: PositiveFloat = 4.0
+    quantile: float = Field(default=0.9, ge=0, le=1)
+    inertia: PositiveInt = 15
+    curve: Curve = "gamma2.2"
+    response: Response | None = optional()
+    clipped: float | None = optional(ge=0, lt=1)
+    shot_noise: float = optional(0.0, ge=0)
     read_noise: float = optional(0.0, ge=0)
-    seed: int = optional(0, ge=0)  # of the noise
+    seed: int = optional(0, ge=0)
     h264_crf: int | None = optional(ge=0, le=51)
+    tone: ToneFamily | Literal["any"] | None = optional()
+
+    @model_validator(mode="after")
+    def _one_response(self) -> Self:
+        if self.tone and self.response:
+            raise ValueError("`tone` draws a response for each scene, so `response` cannot be set as well")
+        return self
 
 
 class Display(Settings):
-    version: int = 1  # raise it with any change to alignment or display mapping
-    peak: PositiveFloat = 1400.0  # cd/m²
+    """The display on which references and outputs are scored.
+
+    Attributes:
+        version: Raised with any change to alignment or display mapping.
+        peak: Its highest luminance, in cd/m².
+        black: Its lowest luminance, in cd/m².
+        quantile: This quantile of the reference is shown at the peak.
+        headroom: The peak is at least this many times the input's white.
+        white: The luminance of the input's white where no reference sets it, in cd/m² (BT.2408).
+        probes: The number of frames that set the alignment and the display gain.
+        ppd: Pixels per degree of visual angle, for HDR-VDP.
+    """
+
+    version: int = 1
+    peak: PositiveFloat = 1400.0
     black: PositiveFloat = 0.02
-    quantile: float = Field(default=0.999, ge=0, le=1)  # of the reference, shown at the peak
-    headroom: PositiveFloat = 4.0  # the peak is at least this many times the input's white
-    white: PositiveFloat = 203.0  # cd/m², where there is no reference (BT.2408)
-    probes: PositiveInt = 16  # frames that set the alignment and the display gain
-    ppd: float = optional(DEFAULT_PPD, gt=4, le=1000)  # for HDR-VDP
+    quantile: float = Field(default=0.999, ge=0, le=1)
+    headroom: PositiveFloat = 4.0
+    white: PositiveFloat = 203.0
+    probes: PositiveInt = 16
+    ppd: float = optional(DEFAULT_PPD, gt=4, le=1000)
 
 
 def checked_ppd(ppd: float) -> float:
+    """Refuse a number of pixels per degree that no display can have.
+
+    Args:
+        ppd: Pixels per degree of visual angle.
+
+    Returns:
+        The same number.
+    """
     return Display.parse({"ppd": ppd}, "the display").ppd
 
 
 def pixels_per_degree(diagonal: float, resolution: tuple[int, int], distance: float) -> float:
-    """Of a display of `diagonal` inches and width × height pixels, seen from `distance` metres."""
+    """Compute the angular resolution of a display, averaged over its height.
+
+    Args:
+        diagonal: Its diagonal, in inches.
+        resolution: Its width and height, in pixels.
+        distance: The viewer's distance, in metres.
+
+    Returns:
+        Pixels per degree of visual angle.
+
+    Example:
+        >>> round(pixels_per_degree(30, (3840, 2160), 0.75))
+        77
+    """
     if not min(diagonal, distance, *resolution) > 0:
         raise InputError("a display's diagonal, resolution and distance must be positive")
-    height = 0.0254 * diagonal * resolution[1] / math.hypot(*resolution)
+    height = METRES_PER_INCH * diagonal * resolution[1] / math.hypot(*resolution)
     return resolution[1] / math.degrees(2 * math.atan(height / (2 * distance)))
 
 
 class Protocol(Settings):
+    """A named camera and display.
+
+    Attributes:
+        name: What `--protocol` calls it.
+        summary: One line, printed under tables.
+        assumptions: What it assumes where its paper is silent.
+        camera: The camera, or None to use the inputs that come with the dataset.
+        display: The display.
+        absolute: Whether references are in cd/m², so that nothing is aligned or clamped.
+        corrected: The metrics that it adds to the default ones.
+    """
+
     name: str
     summary: str
     assumptions: str = ""
-    camera: Camera | None = Camera()  # None: the dataset's own inputs are used
+    camera: Camera | None = Camera()
     display: Display = Display()
-    absolute: bool = optional(False)  # references are in cd/m², and nothing is aligned or clamped
-    corrected: tuple[str, ...] = optional(())  # metrics that it adds to the default ones
+    absolute: bool = optional(False)
+    corrected: tuple[str, ...] = optional(())
+
+    @property
+    def is_wild(self) -> bool:
+        """Whether each scene draws its own camera."""
+        return bool(self.camera and self.camera.tone)
 
     @property
     def recording(self) -> Any:
-        """All that decides the inputs and their exposures."""
-        if self.camera:
-            return self.camera.model_dump()
-        return {"absolute": self.display.white} if self.absolute else "paired"
+        """The settings that decide the inputs and their exposures, as JSON values."""
+        if self.camera is None:
+            return {"absolute": self.display.white} if self.absolute else "paired"
+        if self.is_wild:
+            return self.camera.model_dump() | {"wild": WILD_VERSION}
+        return self.camera.model_dump()
 
     @property
     def task(self) -> Task:
         """What methods are asked for under this protocol."""
         if self.absolute:
             return "rendition"
-        if self.camera and self.camera.response in (None, self.camera.curve):
+        if self.camera and not self.is_wild and self.camera.response in (None, self.camera.curve):
             return "known-camera"
         return "unknown-camera"
 
     @property
     def hash(self) -> str:
+        """A short hash of the camera and the display. Scores compare only where it is the same."""
         return digest(self.recording, self.display.model_dump())[:12]
 
     def changed(self, overrides: Mapping[str, Any]) -> "Protocol":
-        """With parameters set by keys such as camera.clipped. Its name then shows them."""
+        """Change parameters of the camera or the display.
+
+        Args:
+            overrides: New values, by keys such as "camera.clipped".
+
+        Returns:
+            A protocol whose name shows the changes, or this one if they change nothing.
+
+        Example:
+            >>> find_protocol("wild").changed({"camera.tone": "local"}).name
+            'wild(camera.tone=local)'
+        """
         parts: dict[str, Settings] = {}
         for key, value in overrides.items():
             name, _, parameter = key.partition(".")
@@ -124,11 +219,16 @@ PROTOCOLS = {
             name="hanji2022",
             summary="each frame 5% clipped, with noise and a sigmoid response that methods are not told",
             assumptions="The noise, the response and the display are our assumptions, not the paper's.",
-            # The noise is that of darktable's profile for a Canon 5D Mark III at ISO 800.
             camera=Camera(
-                clipped=0.05, inertia=1, response="sigmoid", shot_noise=1.52e-5, read_noise=1.38e-7
+                clipped=0.05, inertia=1, response="sigmoid", shot_noise=SHOT_NOISE, read_noise=READ_NOISE
             ),
             corrected=("pu21_psnr_crf", "pu21_vsi_crf", "hdrvdp3_crf"),
+        ),
+        Protocol(
+            name="wild",
+            summary="each scene draws an exposure, a tone curve and a compression that methods are not told",
+            camera=Camera(tone="any", shot_noise=SHOT_NOISE, read_noise=READ_NOISE),
+            corrected=("pu21_psnr_crf",),
         ),
         Protocol(
             name="paired",
@@ -147,6 +247,14 @@ PROTOCOLS = {
 
 
 def find_protocol(name: str) -> Protocol:
+    """Look up a built-in protocol.
+
+    Args:
+        name: Its name, such as "default" or "wild".
+
+    Returns:
+        The protocol.
+    """
     if name not in PROTOCOLS:
         raise unknown("protocol", name, PROTOCOLS)
     return PROTOCOLS[name]
