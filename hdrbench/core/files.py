@@ -7,46 +7,115 @@ from pathlib import Path
 
 from hdrbench.core.errors import InputError, reading
 
-PHOTOS = {".jpg", ".jpeg", ".heic", ".heif", ".hif", ".avif", ".png", ".webp", ".bmp"}
-IMAGES = PHOTOS | {".exr", ".hdr", ".pic", ".pfm", ".tif", ".tiff"}
+PHOTOS = {".jpg", ".jpeg", ".heic", ".heif", ".hif", ".avif", ".png", ".webp", ".bmp"}  # never floating point
+IMAGES = PHOTOS | {".exr", ".hdr", ".pic", ".pfm", ".tif", ".tiff", ".jxl"}
 VIDEOS = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".y4m"}
-LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}
-MANIFEST, EXPOSURES = OURS = "hdrbench.json", "exposures.csv"  # what we write beside frames
+LITTER = {".ds_store", "thumbs.db", "desktop.ini", "__macosx", "@eadir"}  # what file managers leave behind
+MANIFEST = "hdrbench.json"
+EXPOSURES = "exposures.csv"
+OURS = MANIFEST, EXPOSURES  # what we write beside frames
 LAST_NUMBER = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 
 
 def is_image(path: Path) -> bool:
+    """Whether a name is that of a still picture which hdrbench reads.
+
+    Args:
+        path: The file, which need not exist.
+
+    Returns:
+        True if its suffix is in `IMAGES`, in either case.
+    """
     return path.suffix.lower() in IMAGES
 
 
 def is_video(path: Path) -> bool:
+    """Whether a name is that of a video which hdrbench reads.
+
+    Args:
+        path: The file, which need not exist.
+
+    Returns:
+        True if its suffix is in `VIDEOS`, in either case.
+    """
     return path.suffix.lower() in VIDEOS
 
 
 def natural_order(path: Path) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name))]
+    """Make a sort key by which `f2` comes before `f10`.
+
+    Args:
+        path: A file or folder.
+
+    Returns:
+        Its name, split into text and numbers.
+    """
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path.name)]
 
 
 def entries(folder: Path, hidden: bool = False) -> list[Path]:
-    """A folder's content in natural order, less what file managers leave behind, and less hidden files."""
+    """List a folder, without what file managers leave behind.
+
+    Args:
+        folder: The folder.
+        hidden: Whether to include names that start with a dot. macOS's `._` files are never included.
+
+    Returns:
+        Its files and folders, in natural order.
+    """
     with reading(folder):
-        kept = [p for p in folder.iterdir() if not p.name.startswith("._" if hidden else ".")]
-    return sorted((p for p in kept if p.name.lower() not in LITTER), key=natural_order)
+        kept = [path for path in folder.iterdir() if not path.name.startswith("._" if hidden else ".")]
+    return sorted((path for path in kept if path.name.lower() not in LITTER), key=natural_order)
 
 
 def frame_number(path: Path) -> int:
+    """Read a frame's number from its name.
+
+    Args:
+        path: The frame's file.
+
+    Returns:
+        The last number in its stem.
+
+    Raises:
+        InputError: If the name has no number.
+    """
     return _split(path)[1]
 
 
 def _split(path: Path) -> tuple[tuple[str, str], int]:
+    """The text before and after a frame's number, which all frames of a series share, and the number."""
     match = LAST_NUMBER.fullmatch(path.stem.lower())
     if not match:
         raise InputError(f"{path}: has no frame number, but lies in a folder of frames")
     return (match[1], match[3] + path.suffix.lower()), int(match[2])
 
 
+def is_one_series(files: Sequence[Path]) -> bool:
+    """Whether names differ only in their last number. The numbers may have gaps.
+
+    Args:
+        files: The files.
+
+    Returns:
+        True if all are numbered and share the rest of their name.
+    """
+    numbered = all(LAST_NUMBER.fullmatch(path.stem) for path in files)
+    return numbered and len({_split(path)[0] for path in files}) == 1
+
+
 def in_sequence(frames: list[Path]) -> list[Path]:
-    """Frames in playing order. They must be one sequence, with no gap and no number twice."""
+    """Put frames in playing order.
+
+    Args:
+        frames: Their files. A single one needs no number.
+
+    Returns:
+        The files, by rising number.
+
+    Raises:
+        InputError: If they are not one series, or a number is missing or occurs twice.
+    """
     if len(frames) == 1:
         return frames
     numbered = sorted((*_split(path), path) for path in frames)
@@ -62,16 +131,35 @@ def in_sequence(frames: list[Path]) -> list[Path]:
 
 
 def frame_names(files: Sequence[Path], length: int) -> list[str]:
-    """What frames are called when they are written out: as their own files are, or else by number."""
-    return (
-        [file.stem for file in files]
-        if len(files) == length and is_image(files[0])
-        else [f"{i:06d}" for i in range(length)]
-    )
+    """Choose the stems under which a clip's frames are written.
+
+    Args:
+        files: The files that the clip was read from.
+        length: Its number of frames.
+
+    Returns:
+        The stems of the files if there is one for each frame, and else numbers from 000000.
+    """
+    if len(files) == length and is_image(files[0]):
+        return [file.stem for file in files]
+    return [f"{index:06d}" for index in range(length)]
 
 
 def paired_files(path: Path, like: Sequence[Path], limit: int | None, of_views: bool) -> tuple[Path, ...]:
-    """The first `limit` files of a clip, which must be numbered as those of the scene `like` are."""
+    """Find the files of a clip that goes with a scene, such as its SDR input or a method's output.
+
+    Args:
+        path: The clip's file or folder.
+        like: The scene's own files.
+        limit: How many files to take from the start, or None for all.
+        of_views: Whether the files are the views of a camera array, and not frames.
+
+    Returns:
+        The files, in order.
+
+    Raises:
+        InputError: If frames are numbered otherwise than the scene's, or views named otherwise.
+    """
     files = clip_files(path, of_views)[:limit]
     if of_views and len(like) > 1:
         if [file.stem for file in files] != [file.stem for file in like]:
@@ -86,23 +174,41 @@ def paired_files(path: Path, like: Sequence[Path], limit: int | None, of_views: 
 
 
 def is_clip(path: Path, of_views: bool) -> bool:
-    """A picture, a video, or a folder of nothing but numbered frames; unlike a dataset or its card."""
+    """Tell one clip from a dataset or a dataset's card.
+
+    Args:
+        path: A file or folder.
+        of_views: Whether a folder's files would be the views of a camera array, and not frames.
+
+    Returns:
+        True for a picture, a video, or a folder of nothing but numbered frames or views.
+    """
     path = path.expanduser()
     if not path.is_dir():
         return is_image(path) or is_video(path)
-    inside = [p for p in entries(path) if is_image(p) or is_video(p) or p.is_dir()]
+    inside = [entry for entry in entries(path) if is_image(entry) or is_video(entry) or entry.is_dir()]
     if of_views:
-        return not any(p.is_dir() for p in inside)
-    numbered = all(is_image(p) and LAST_NUMBER.fullmatch(p.stem) for p in inside)
-    return numbered and len(inside) > 1 and len({_split(p)[0] for p in inside}) == 1
+        return not any(entry.is_dir() for entry in inside)
+    return len(inside) > 1 and all(map(is_image, inside)) and is_one_series(inside)
 
 
 def clip_files(path: Path, of_views: bool = False) -> list[Path]:
-    """The files of one clip: a video, a still, or the frames or views in a folder."""
+    """Find the files of one clip.
+
+    Args:
+        path: A video, a still, or a folder of frames or views.
+        of_views: Whether a folder's files are views, whose names need not be one numbered series.
+
+    Returns:
+        The files, in order.
+
+    Raises:
+        InputError: If there is none that hdrbench reads, or frames are not one unbroken sequence.
+    """
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    files = [p for p in entries(path) if is_image(p)] if path.is_dir() else [path]
+    files = [entry for entry in entries(path) if is_image(entry)] if path.is_dir() else [path]
     if not files or not (is_image(files[0]) or is_video(files[0])):
         problem = "holds no frames" if path.is_dir() else "is not of a supported format"
         raise InputError(f"{path}: {problem}. hdrbench reads {' '.join(sorted(IMAGES) + sorted(VIDEOS))}")
-    return files if of_views else in_sequence(files)  # views may be named by row and column
+    return files if of_views else in_sequence(files)

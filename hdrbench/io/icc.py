@@ -17,7 +17,7 @@ import numpy as np
 import torch
 from PIL import ImageCms
 
-from hdrbench.core.encoding import GAMUTS, Chromaticities, Gamut, Transfer
+from hdrbench.core.encoding import GAMUTS, Chromaticities, Curve, Gamut, Transfer
 from hdrbench.imaging import colour
 from hdrbench.io.description import Description, Unsupported
 
@@ -104,18 +104,23 @@ def convert(codes: np.ndarray, top: int, profile: bytes) -> np.ndarray:
     return _transform(codes, profile, make_profile(GAMUTS["rec2020"], 2.2), "rgb", np.uint16)
 
 
-def make_profile(chromaticities: Chromaticities, gamma: float) -> bytes:
+def make_profile(chromaticities: Chromaticities, curve: Curve | float) -> bytes:
     """Make the ICC profile of an RGB space.
 
     Args:
         chromaticities: The x and y of red, green, blue and white.
-        gamma: The exponent of its curve.
+        curve: The name of its curve, or the exponent of a pure power.
 
     Returns:
         The profile.
     """
     red, green, blue, white = ([x, y, 1.0] for x, y in np.reshape(chromaticities, (4, 2)).tolist())
-    return imagecodecs.cms_profile("rgb", whitepoint=white, primaries=red + green + blue, gamma=gamma)
+    if isinstance(curve, str):
+        table = colour.code_table(curve)
+        return imagecodecs.cms_profile(
+            "rgb", whitepoint=white, primaries=red + green + blue, transferfunction=table
+        )
+    return imagecodecs.cms_profile("rgb", whitepoint=white, primaries=red + green + blue, gamma=curve)
 
 
 def colour_space(profile: bytes) -> str:

@@ -1,18 +1,23 @@
 """The structure of a JPEG file: its marker segments, and the further pictures that follow the first."""
 
 import re
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 START = b"\xff\xd8"
 APP0, APP1, APP2 = 0xE0, 0xE1, 0xE2
 # What the content of a segment begins with.
+EXIF = b"Exif\0\0"
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
 ISO_GAIN = b"urn:iso:std:iso:ts:21496:-1\0"
 MULTI_PICTURE = b"MPF\0"
 LONGEST_CONTENT = 65533
+LONGEST_PADDING = 1024  # more bytes than this after a picture are taken to mean something
 
 _START_OF_SCAN, _END = 0xDA, 0xD9
+_FRAME_HEADERS = {0xC0, 0xC1, 0xC2, 0xC9, 0xCA}  # of the kinds of coding that libjpeg reads
+_PRIMARY_PICTURE = 0x030000  # its type in a multi-picture index
 # Within coded data, 0xFF is followed only by a stuffed zero or a restart marker.
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd7\xff])")
 
@@ -48,6 +53,11 @@ class Jpeg:
     def __bytes__(self) -> bytes:
         return b"".join([START, *map(bytes, self.segments), self.scans])
 
+    @property
+    def channels(self) -> int:
+        """How many it has: 1 for grey, 3 for colour and 4 for CMYK."""
+        return next(segment.content[5] for segment in self.segments if segment.marker in _FRAME_HEADERS)
+
     def metadata(self, identifier: bytes) -> bytes:
         """Find the metadata of one kind.
 
@@ -77,6 +87,29 @@ def pictures(data: bytes) -> Iterator[Jpeg]:
         picture, end = _picture(data, start + len(START))
         yield picture
         start = data.find(START + b"\xff", end)
+
+
+def index_of_two(before: int, after: int, second_length: int) -> bytes:
+    """Make the segment of the Multi-Picture Format (CIPA DC-007) for a file of two pictures.
+
+    Args:
+        before: How many bytes of the first picture come before this segment.
+        after: How many follow it.
+        second_length: The length of the second picture, which follows the first directly.
+
+    Returns:
+        The segment, with its marker.
+    """
+    long, undefined = 4, 7  # TIFF's types
+    entry = struct.Struct(">III4x")  # a picture's type, length and offset
+    directory = b"MM\0*" + struct.pack(">IH", 8, 3)  # it starts at offset 8, and has three tags
+    directory += struct.pack(">HHI4s", 0xB000, undefined, 4, b"0100")  # the format's version
+    directory += struct.pack(">HHII", 0xB001, long, 1, 2)  # the number of pictures
+    directory += struct.pack(">HHII4x", 0xB002, undefined, 2 * entry.size, len(directory) + 16)  # their list
+    second_offset = len(directory) + 2 * entry.size + after  # it counts from the directory's start
+    first_length = before + len(bytes(Segment(APP2, MULTI_PICTURE))) + second_offset
+    entries = entry.pack(_PRIMARY_PICTURE, first_length, 0) + entry.pack(0, second_length, second_offset)
+    return bytes(Segment(APP2, MULTI_PICTURE + directory + entries))
 
 
 def _picture(data: bytes, position: int) -> tuple[Jpeg, int]:

@@ -1,5 +1,6 @@
 """From the floating-point samples of EXR, TIFF, Radiance, PFM and JPEG XL to linear Rec.709."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from torch import Tensor
 from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError
 from hdrbench.imaging import colour
+from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor, in_strips
 from hdrbench.io.description import Description
 from hdrbench.io.signal import Signal
@@ -71,13 +73,33 @@ class FloatSignal:
             light = samples.abs().pow(transfer).copysign(samples)
         return colour.to_rec709(light, self.signal.chromaticities)
 
-    def frame(self, samples: np.ndarray) -> np.ndarray:
-        """Convert a whole picture.
 
-        Args:
-            samples: Height × width × RGB, of any floating-point type.
+def open_floats(
+    path: Path,
+    size: tuple[int, int],
+    description: Description,
+    samples: Callable[[], np.ndarray],
+    declared: Declared,
+) -> Clip:
+    """Make the clip of a picture with floating-point samples.
 
-        Returns:
-            What `light` gives, as a contiguous float32 array.
-        """
-        return in_strips(lambda strip: self.light(strip.float()), as_tensor(samples)).numpy()
+    Args:
+        path: The file.
+        size: The picture's height and width as stored.
+        description: What the file states.
+        samples: Decodes the file to height × width × RGB as stored. It is called at each read.
+        declared: What the user states, which overrides the file.
+
+    Returns:
+        An HDR clip of one upright frame.
+    """
+    floats = FloatSignal.described(description, declared, path)
+
+    def read(_: int) -> np.ndarray:
+        light = in_strips(lambda strip: floats.light(strip.float()), as_tensor(samples()))
+        return description.shown(light.numpy())
+
+    signal = floats.signal
+    return Clip(
+        str(path), 1, *description.shown_size(*size), read, absolute=signal.absolute, notes=signal.notes
+    )

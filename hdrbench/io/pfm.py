@@ -12,7 +12,7 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.io.description import Description
 from hdrbench.io.frames import decode_image
 from hdrbench.io.limits import check_size
-from hdrbench.io.linear import FloatSignal
+from hdrbench.io.linear import open_floats
 from hdrbench.io.stored import as_rgb
 
 _HEADER = re.compile(rb"(P[Ff])\s+(?:#.*\n\s*)*(\d{1,9})\s+(\d{1,9})\s+([-+.\deE]{1,25})\s")
@@ -29,7 +29,6 @@ def open_pfm(path: Path, declared: Declared) -> Clip:
     Returns:
         A clip of one frame.
     """
-    floats = FloatSignal.described(Description(), declared, path)
     with reading(path, ValueError), path.open("rb") as file:
         header = _HEADER.match(file.read(_HEADER_BYTES))
         if not header:
@@ -44,9 +43,9 @@ def open_pfm(path: Path, declared: Declared) -> Clip:
             raise ValueError(f"its size is not that of {width}×{height} pixels")
     plain_header = b"%s\n%d %d\n%s\n" % (header[1], width, height, header[4])
 
-    def read(_: int) -> np.ndarray:
+    def samples() -> np.ndarray:
         with reading(path, av.FFmpegError, ValueError):
-            samples = decode_image("pfm", plain_header + path.read_bytes()[start:]).to_ndarray()
-        return floats.frame(as_rgb(np.atleast_3d(samples)))
+            decoded = decode_image("pfm", plain_header + path.read_bytes()[start:]).to_ndarray()
+        return as_rgb(np.atleast_3d(decoded))
 
-    return Clip(str(path), 1, height, width, read)
+    return open_floats(path, (height, width), Description(), samples, declared)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -70,6 +71,21 @@ def read_picture(path: Path, content: Callable[[], bytes] | None = None) -> Stor
     return Stored(path, size, bits, description, samples, 2**bits - 1, profile, tags, gain_map)
 
 
+def encode_jpeg(codes: np.ndarray, **options: Any) -> bytes:
+    """Encode a picture as a JPEG.
+
+    Args:
+        codes: Grey or RGB, as uint8.
+        **options: Those of Pillow's JPEG writer, such as `quality`.
+
+    Returns:
+        The bytes of the file.
+    """
+    stored = BytesIO()
+    Image.fromarray(codes).save(stored, "JPEG", **options)
+    return stored.getvalue()
+
+
 def as_jpeg(codes: np.ndarray) -> np.ndarray:
     """Encode a picture as a JPEG that loses little.
 
@@ -79,9 +95,7 @@ def as_jpeg(codes: np.ndarray) -> np.ndarray:
     Returns:
         The bytes of the file, as an array.
     """
-    stored = BytesIO()
-    Image.fromarray(codes).save(stored, "JPEG", quality=95, subsampling=0)
-    return np.frombuffer(stored.getvalue(), np.uint8)
+    return np.frombuffer(encode_jpeg(codes, quality=95, subsampling=0), np.uint8)
 
 
 def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
@@ -94,9 +108,7 @@ def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
     Returns:
         The codes after encoding and decoding.
     """
-    stored = BytesIO()
-    Image.fromarray(codes).save(stored, "JPEG", quality=quality)
-    return np.array(Image.open(stored))
+    return np.array(Image.open(BytesIO(encode_jpeg(codes, quality=quality))))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import math
 import struct
+import zlib
 from io import SEEK_CUR
 from pathlib import Path
 from typing import cast
@@ -18,6 +19,7 @@ from hdrbench.io.stored import as_rgb
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 _WANTED_CHUNKS = {b"IHDR", b"cICP", b"sRGB", b"cHRM", b"gAMA", b"eXIf"}
+_HEADER_END = 33  # the signature, and the IHDR chunk that must follow it
 _CHUNK_UNITS = 100_000  # of cHRM and gAMA
 _NAMED_GAMMAS: dict[float, Transfer] = {
     2.2: "gamma2.2",
@@ -123,6 +125,21 @@ def encode_png(codes: np.ndarray, primaries: int, transfer: int) -> bytes:
     for tagged in (frame, encoder):
         tagged.color_trc, tagged.color_primaries = transfer, primaries
     return b"".join(map(bytes, encoder.encode(frame) + encoder.encode()))
+
+
+def with_chunk(data: bytes, kind: bytes, content: bytes) -> bytes:
+    """Add a chunk to a PNG, ahead of its pixels.
+
+    Args:
+        data: The file's bytes.
+        kind: The chunk's type.
+        content: Its content.
+
+    Returns:
+        The new file's bytes.
+    """
+    chunk = len(content).to_bytes(4) + kind + content + zlib.crc32(kind + content).to_bytes(4)
+    return b"".join([data[:_HEADER_END], chunk, data[_HEADER_END:]])
 
 
 def write_png(path: Path, codes: np.ndarray, curve: Curve) -> None:

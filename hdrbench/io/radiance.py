@@ -13,7 +13,7 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.io.description import Description
 from hdrbench.io.frames import decode_image
 from hdrbench.io.limits import check_size
-from hdrbench.io.linear import XYZ, FloatSignal
+from hdrbench.io.linear import XYZ, open_floats
 from hdrbench.io.orientation import Orientation
 
 _HEADER = re.compile(rb"#\?(.*?\n)\r?\n([-+][XY]) (\d{1,9}) ([-+][XY]) (\d{1,9})\r?\n", re.DOTALL)
@@ -38,17 +38,16 @@ def open_radiance(path: Path, declared: Declared) -> Clip:
     rows, columns, start, axes = int(header[3]), int(header[5]), header.end(), header.group(2, 4)
     check_size(path, rows, columns)
     orientation = Orientation(axes[0].endswith(b"X"), b"+Y" in axes, b"-X" in axes)
-    floats = FloatSignal.described(Description(primaries), declared, path)
 
-    def read(_: int) -> np.ndarray:
+    def samples() -> np.ndarray:
         plain_header = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n" % (rows, columns)
         with reading(path, av.FFmpegError, ValueError):
-            samples = decode_image("hdr", plain_header + path.read_bytes()[start:]).to_ndarray()
-            if (gains != 1).any():
-                samples = samples / gains
-            return orientation.upright(floats.frame(samples))
+            decoded = decode_image("hdr", plain_header + path.read_bytes()[start:]).to_ndarray()
+        return decoded if (gains == 1).all() else decoded / gains
 
-    return Clip(str(path), 1, *orientation.size(rows, columns), read)
+    return open_floats(
+        path, (rows, columns), Description(primaries, orientation=orientation), samples, declared
+    )
 
 
 def _numbers(lines: bytes, name: bytes) -> list[list[float]]:

@@ -7,6 +7,7 @@ from hdrbench.core.errors import reading
 from hdrbench.imaging.clip import Clip
 from hdrbench.io.exr import open_exr
 from hdrbench.io.heif import read_heif_picture
+from hdrbench.io.jxl import open_jxl
 from hdrbench.io.pfm import open_pfm
 from hdrbench.io.picture import read_picture
 from hdrbench.io.radiance import open_radiance
@@ -17,6 +18,7 @@ _OPENERS = {
     ".exr": open_exr,
     ".hdr": open_radiance,
     ".pic": open_radiance,
+    ".jxl": open_jxl,
     ".pfm": open_pfm,
     ".tif": open_tiff,
     ".tiff": open_tiff,

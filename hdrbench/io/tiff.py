@@ -18,7 +18,7 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.io import exif, icc
 from hdrbench.io.description import Description, Unsupported
 from hdrbench.io.limits import check_size
-from hdrbench.io.linear import XYZ, FloatSignal
+from hdrbench.io.linear import XYZ, open_floats
 from hdrbench.io.orientation import Orientation
 from hdrbench.io.stored import Stored, as_rgb, open_stored
 
@@ -46,13 +46,13 @@ def open_tiff(path: Path, declared: Declared) -> Clip:
         turned = Description(orientation=Orientation.from_exif(page.tags.valueof("Orientation", 1)))
         if page.photometric in _LOGARITHMIC:
             coded = replace(turned, primaries=XYZ if page.photometric == PHOTOMETRIC.LOGLUV else None)
-            return _open_floats(path, size, coded, declared, logarithmic=True)
+            return open_floats(path, size, coded, lambda: _log_luv_samples(path), declared)
         _check_layout(path, page)
         tags = _tags(page)
         profiled = icc.describe(profile) if profile else Description()
         description = Description.first_of(turned, profiled, exif.chromaticity_tags(tags))
         if np.dtype(page.dtype).kind == "f":
-            return _open_floats(path, size, description, declared, logarithmic=False)
+            return open_floats(path, size, description, lambda: _samples(path), declared)
         bits = page.bitspersample
         if bits > 8 and description.transfer == 1.0:
             description = replace(description, transfer="linear")
@@ -100,18 +100,6 @@ def _transfer_function(page: Any) -> Description:
     light = np.reshape(table, (-1, 2**page.bitspersample))[0] / _CURVE_TOP
     curve = icc.fitting_curve(np.linspace(0, 1, len(light)), light)
     return Description(transfer=curve or Unsupported("the curve of its TransferFunction tag"))
-
-
-def _open_floats(
-    path: Path, size: tuple[int, int], description: Description, declared: Declared, logarithmic: bool
-) -> Clip:
-    floats = FloatSignal.described(description, declared, path)
-    decode = _log_luv_samples if logarithmic else _samples
-
-    def read(_: int) -> np.ndarray:
-        return floats.frame(description.shown(decode(path)))
-
-    return Clip(str(path), 1, *description.shown_size(*size), read, absolute=floats.signal.absolute)
 
 
 def _samples(path: Path) -> np.ndarray:

@@ -1,0 +1,92 @@
+"""JPEG XL, which libjxl decodes."""
+
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from hdrbench.core.encoding import Declared
+from hdrbench.core.errors import InputError, reading
+from hdrbench.imaging.clip import Clip
+from hdrbench.io import jxl_header
+from hdrbench.io.description import Description, Unsupported
+from hdrbench.io.heif_items import boxes
+from hdrbench.io.limits import check_size
+from hdrbench.io.linear import open_floats
+from hdrbench.io.picture import read_picture
+from hdrbench.io.stored import Stored, as_rgb, open_stored
+
+_FAILURES = (ValueError, RuntimeError)
+_HIDDEN_PROFILE = Unsupported("an ICC profile within JPEG XL")  # imagecodecs does not hand it over
+_PART_NUMBER_SIZE = 4  # at the start of a jxlp box
+
+
+def open_jxl(path: Path, declared: Declared) -> Clip:
+    """Open a JPEG XL picture, with the colours and the orientation that its codestream states.
+
+    Args:
+        path: The file.
+        declared: What the user states, which overrides the file.
+
+    Returns:
+        A clip of one frame.
+    """
+    with reading(path, *_FAILURES):
+        codestream, kinds = _codestream(path.read_bytes())
+        header = jxl_header.read_header(codestream)
+    check_size(path, *header.size)
+    if header.is_animation:
+        raise InputError(f"{path}: is an animation. Save it as a video, or as a folder of frames.")
+    if "jbrd" in kinds:  # a JPEG that was packed without loss, and comes back with all its metadata
+        return open_stored(read_picture(path, lambda: _original_jpeg(path)), declared)
+    if header.colours is None and header.is_xyb:  # the decoder would give linear sRGB, cut to 8 bits
+        raise InputError(
+            f"{path}: lossy JPEG XL with an ICC profile is not supported. Save it as PNG or TIFF."
+        )
+    colours = header.colours or Description(_HIDDEN_PROFILE, _HIDDEN_PROFILE)
+    description = replace(colours, orientation=header.orientation)
+    if header.is_float:
+        clip = open_floats(path, header.size, description, lambda: _samples(path), declared)
+    elif 8 <= header.bits <= 16:
+        stored = Stored(
+            path, header.size, header.bits, description, lambda: _samples(path), 2**header.bits - 1
+        )
+        clip = open_stored(stored, declared)
+    else:
+        raise InputError(f"{path}: holds {header.bits}-bit integers, not 8 to 16 bits or floating point")
+    if "jhgm" in kinds:
+        return replace(
+            clip, notes=(*clip.notes, "its gain map is not read, since that is not supported in JPEG XL")
+        )
+    return clip
+
+
+def _codestream(data: bytes) -> tuple[bytes, set[str]]:
+    """The codestream of a file, and the types of the boxes around it if it is in a container."""
+    if data.startswith(jxl_header.SIGNATURE):
+        return data, set()
+    parts, kinds = [], set()
+    for kind, start, end in boxes(BytesIO(data), 0, len(data)):
+        kinds.add(kind)
+        if kind == "jxlc":
+            parts.append(data[start:end])
+        elif kind == "jxlp":
+            parts.append(data[start + _PART_NUMBER_SIZE : end])
+    return b"".join(parts), kinds
+
+
+def _original_jpeg(path: Path) -> bytes:
+    with reading(path, *_FAILURES):
+        return bytes(imagecodecs.jpegxl_decode_jpeg(path.read_bytes(), 1))
+
+
+def _samples(path: Path) -> np.ndarray:
+    with reading(path, *_FAILURES):
+        samples = np.atleast_3d(imagecodecs.jpegxl_decode(path.read_bytes(), keeporientation=True))
+        if samples.ndim > 3 or samples.shape[2] > 4:
+            raise InputError(
+                f"{path}: has layers, or channels beside colour and alpha, which are not supported"
+            )
+        return as_rgb(samples)
