@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from hdrbench.core.encoding import D65, GAMUTS, Chromaticities
 from hdrbench.io.description import Description, Unsupported
+from hdrbench.io.exif import SRGB
 from hdrbench.io.icc import named_gamut
 from hdrbench.io.orientation import Orientation
 
@@ -58,7 +59,7 @@ class Header:
     bits: int = 8
     is_float: bool = False
     is_xyb: bool = True
-    colours: Description | None = Description("rec709", "srgb")
+    colours: Description | None = SRGB
 
 
 class _Bits:
@@ -155,7 +156,7 @@ def _skip_extra_channel(stream: _Bits) -> None:
 
 def _colours(stream: _Bits) -> Description | None:
     if stream.flag():  # the default
-        return Header.colours
+        return SRGB
     if stream.flag():  # an ICC profile follows the header
         return None
     space = stream.number(_ENUM)
