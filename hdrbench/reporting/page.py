@@ -5,7 +5,6 @@ import math
 from base64 import b64encode
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 from itertools import starmap
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,9 @@ import numpy as np
 
 from hdrbench.core.atomic import replacing
 from hdrbench.core.settings import digest
+from hdrbench.reporting.columns import DEFAULT_VERSUS, Column
 from hdrbench.reporting.summary import Summary, summaries
+from hdrbench.reporting.table import LETTERS_LEGEND, group_letters
 from hdrbench.results import previews
 from hdrbench.results.folder import Results
 
@@ -24,16 +25,16 @@ FEW_FRAMES = 3
 SCENE = '<script type="application/json" class="frames">{}</script>\n'
 
 
-def write_page(results: Results, folder: Path) -> Path:
+def write_page(results: Results, folder: Path, versus: str = DEFAULT_VERSUS) -> Path:
     """A page that already shows these results is left alone."""
     parts = {path.name: path.read_text("utf-8") for path in WEB.iterdir()}
     record = {key: value for key, value in results.record.items() if key != "reused"}
-    stamp = f"<!-- hdrbench {digest(record, results.scores.to_csv(), parts)} -->\n".encode()
+    stamp = f"<!-- hdrbench {digest(record, results.scores.to_csv(), parts, versus)} -->\n".encode()
     if (path := folder / PAGE).is_file():
         with path.open("rb") as file:
             if file.readline() == stamp:
                 return path
-    found, room = summaries(results), CURVE_POINTS / max(1, len(results.frames))
+    found, room = summaries(results, versus), CURVE_POINTS / max(1, len(results.frames))
     data = {"knee": previews.KNEE, "top": previews.TOP, "error": previews.LARGEST_ERROR}
     parts["data"] = _json(data | {"datasets": [_dataset(results, summary, room) for summary in found]})
     with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as page:
@@ -85,27 +86,32 @@ def _dataset(results: Results, summary: Summary, room: float) -> dict[str, Any]:
                 [values.get((name, metric, method), math.nan) for method in methods] for metric in metrics
             ],
             "curves": [
-                tables[c.metric].round(c.decimals + 1).T.to_numpy().tolist() if c.metric in tables else None
+                tables[c.metric].round(c.about.decimals + 1).T.to_numpy().tolist()
+                if c.metric in tables
+                else None
                 for c in summary.columns
             ],
         }
 
     return {
-        **{key: getattr(summary, key) for key in ("name", "title", "caption", "notes")},
+        **{key: getattr(summary, key) for key in ("name", "title", "notes")},
+        "caption": f"{summary.title}. {LETTERS_LEGEND} {summary.provenance}",
         "methods": [
             {
                 "name": m,
                 "label": label,
-                "ranked": m in summary.ranked,
-                "failed": m in summary.failed,
-                "seconds": summary.seconds.get(m),
+                "ranked": summary.rows[m].ranked,
+                "failed": summary.rows[m].failed,
+                "seconds": summary.rows[m].seconds,
             }
             for m, label in summary.labels.items()
         ],
         "metrics": [
             {
-                **{key: getattr(column, key) for key in ("heading", "better", "decimals", "count", "test")},
-                "standings": [asdict(s) if (s := column.standings.get(m)) else None for m in methods],
+                **{key: getattr(column, key) for key in ("heading", "count", "test")},
+                "better": column.about.better,
+                "decimals": column.about.decimals,
+                "standings": [_standing(column, m) if m in column.standings else None for m in methods],
                 "groups": [list(map(methods.index, group)) for group in column.comparison.groups]
                 if column.comparison
                 else [],
@@ -116,12 +122,23 @@ def _dataset(results: Results, summary: Summary, room: float) -> dict[str, Any]:
     }
 
 
+def _standing(column: Column, method: str) -> dict[str, Any]:
+    standing, difference = column.standings[method], column.difference(method)
+    return {
+        "mean": standing.mean,
+        "interval": standing.interval,
+        "place": standing.place,
+        "letters": group_letters(column, method),
+        "record": difference and (difference.wins, difference.ties, difference.losses),
+    }
+
+
 def _pictures(results: Results, found: list[Summary]) -> Iterator[list[dict[str, Any]]]:
     jobs = {(job["dataset"], job["scene"], job["method"]): job for job in results.record["jobs"]}
     scenes = [
         (
             [facts, *(jobs.get((summary.name, name, method), {}) for method in summary.labels)],
-            len(summary.ranked),
+            sum(row.ranked for row in summary.rows.values()),
         )
         for summary in found
         for name, facts in results.record["datasets"][summary.name]["scenes"].items()

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 import hdrbench
-from hdrbench.metrics import picture
+from hdrbench.metrics import encoding
 from hdrbench.protocol import camera
 
 
@@ -32,7 +32,7 @@ def test_a_fresh_run_passes_and_more_methods_do_no_harm(check):
 
 
 def test_a_changed_pu21_constant_is_caught(check, monkeypatch):
-    monkeypatch.setattr(picture, "PU21", (*picture.PU21[:6], picture.PU21[6] * 1.001))
+    monkeypatch.setattr(encoding, "PU21", (*encoding.PU21[:6], encoding.PU21[6] * 1.001))
     outcome = check()
     assert outcome.status == 1
     assert "pu21_psnr" in outcome.out

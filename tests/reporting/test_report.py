@@ -1,5 +1,4 @@
 import csv
-import math
 import shlex
 import shutil
 import subprocess
@@ -7,7 +6,6 @@ from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from material import lamp_video, write_frames
 from PIL import Image
@@ -16,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 import hdrbench
 from hdrbench import InputError
 from hdrbench.reporting import page
-from hdrbench.reporting.summary import column, summaries
+from hdrbench.reporting.summary import summaries
 from hdrbench.results import previews
 
 NAMES = ["<b>50% & _x", "=1+1", "<!--<script>alert(1) $x^2$ \\ {#} [a] ~"]
@@ -54,30 +52,12 @@ def run(dataset, /, out, methods="boost", **options):
     return out
 
 
-def test_places_wins_ties_and_infinities():
-    values = pd.DataFrame(
-        {"linear": [1, 2, 3, math.inf], "a": [2, 2, 2, math.inf], "b": [3, 4, 6, 7], "c": [0, 0, 1, 1]}
-    )
-    found = column("m", {"better": "higher", "decimals": 2}, values.rename(str), list(values))
-    assert {m: s.place for m, s in found.standings.items()} == {"linear": 1, "a": 1, "b": 2, "c": 3}
-    assert (found.standings["a"].record, found.standings["b"].record) == ((1, 2, 1), (3, 0, 1))
-    assert math.isnan(found.standings["a"].interval)
-    assert found.comparison.anova.df == (3, 6)
-    assert column("m", {"better": "lower", "decimals": 2}, values.rename(str), list(values)).standings[
-        "c"
-    ].record == (
-        4,
-        0,
-        0,
-    )
-
-
 def test_the_summary_is_that_of_the_scores_and_its_caption_gives_them_again(scenes, cli):
     run(scenes, "one", overrides={"boost.level": 3, "camera.clipped": 0.1}, frames=4)
     rows, scores = hdrbench.report("one").set_index("method"), hdrbench.Results.load("one").scores
     assert rows["mean"].to_dict() == pytest.approx(scores.groupby("method").value.mean().to_dict())
     assert rows.n.tolist() == [3, 3]
-    command = summaries(hdrbench.Results.load("one"))[0].caption.partition("with: hdrbench ")[2]
+    command = summaries(hdrbench.Results.load("one"))[0].provenance.partition("with: hdrbench ")[2]
     cli(*shlex.split(command), "--out", "two")
     assert Path("two/scores.csv").read_text() == Path("one/scores.csv").read_text()
 

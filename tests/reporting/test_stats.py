@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, ttest_1samp, ttest_rel
 from statsmodels.stats.anova import AnovaRM
+from statsmodels.stats.power import TTestPower
 
-from hdrbench.reporting.stats import compare, half_interval, undivided_groups
+from hdrbench.reporting.stats import compare, half_interval, paired_p, undivided_groups
 
 
 def test_matches_pingouin(shared):
@@ -58,6 +59,7 @@ def test_constant_differences():
     assert compare({"a": scores, "b": scores + 1}, True).groups == [["b"], ["a"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scenes", "methods"), [(3, 3), (8, 2), (12, 9)])
 @pytest.mark.parametrize("skewed", [False, True])
 def test_equal_methods_are_seldom_called_different(scenes, methods, skewed):
@@ -77,3 +79,36 @@ def test_equal_methods_are_seldom_called_different(scenes, methods, skewed):
 def test_intervals_are_students(scenes, seed):
     scores = np.random.default_rng(seed).normal(size=scenes)
     assert half_interval(scores) == pytest.approx(np.ptp(ttest_1samp(scores, 0).confidence_interval()) / 2)
+
+
+@pytest.mark.parametrize(("scenes", "methods"), [(3, 2), (4, 3), (12, 5), (50, 20)])
+def test_a_detectable_difference_is_found_four_times_in_five(scenes, methods):
+    table = np.random.default_rng(0).normal(size=(methods, scenes))
+    found = compare(dict(enumerate(table)), True)
+    spreads = [np.std(a - b, ddof=1) for a, b in combinations(table, 2)]
+    assert found.detectable.spread == pytest.approx(np.median(spreads))
+    for difference, alpha in [
+        (found.detectable.single, 0.05),
+        (found.detectable.corrected, 0.05 / len(spreads)),
+    ]:
+        # The far tail of the two-sided test is negligible, and statsmodels cannot always compute it.
+        power = TTestPower().power(difference / np.median(spreads), scenes, alpha / 2, alternative="larger")
+        assert power == pytest.approx(0.8, abs=1e-4)
+
+
+@given(st.integers(3, 12), st.integers(2, 7), st.integers(0, 99))
+def test_a_range_of_ranks_excludes_only_what_a_test_rules_out(scenes, methods, seed):
+    table = np.random.default_rng(seed).normal(np.arange(methods), 0.7, (scenes, methods)).T
+    found = compare(dict(enumerate(table)), True)
+    for place, (method, ranks) in enumerate(found.ranks.items(), start=1):
+        others = [row for index, row in enumerate(table) if index != method]
+        tests = [ttest_rel(table[method], other) for other in others]
+        signs = [np.sign(test.statistic) for test in tests if test.pvalue * len(found.pairs) < 0.05]
+        assert ranks == (1 + signs.count(-1), methods - signs.count(1))
+        assert ranks[0] <= place <= ranks[1]
+
+
+def test_a_steady_difference_within_rounding_is_not_tested():
+    differences = np.array([1.0, 1.1, 0.9, 1.05]) * 1e-7
+    assert paired_p(differences) < 0.001
+    assert paired_p(differences, rounding=1e-5) == 1

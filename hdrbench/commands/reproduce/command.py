@@ -22,11 +22,13 @@ from hdrbench.core.store import Store
 from hdrbench.engine.request import Request
 from hdrbench.engine.work import Work
 from hdrbench.reporting import text
+from hdrbench.reporting.latex import latex_document
+from hdrbench.reporting.markdown import escaped, markdown
 from hdrbench.reporting.merging import merge
+from hdrbench.reporting.notes import failure_lines
 from hdrbench.reporting.page import write_page
-from hdrbench.reporting.summary import command_line, describe_failure
+from hdrbench.reporting.provenance import command_line
 from hdrbench.results.folder import NAMES, Results
-from hdrbench.results.record import RunRecord
 
 
 def reproduce(
@@ -65,7 +67,7 @@ def reproduce(
         page, scores = _write(card, sheets, [results for _, results in done], folder, command)
     show(page)
     say(f"The tables are in {folder / 'tables.md'} and tables.tex.")
-    if failures := {describe_failure(job) for _, results in done for job in results.failures}:
+    if failures := {line for _, results in done for line in failure_lines(results)}:
         raise JobsFailed("\n".join(sorted(failures)))
     return scores
 
@@ -88,24 +90,23 @@ def _write(
     provenance = f"Made by hdrbench {__version__} with: {command}"
     tables = list(typesetting.conclusions(sheets))
     pages = [
-        f"# {text.escaped(card.summary)}\n\n{text.escaped(card.citation)}\n",
-        *map(text.markdown, tables),
+        f"# {escaped(card.summary)}\n\n{escaped(card.citation)}\n",
+        *map(markdown, tables),
     ]
     for sheet in sheets:
         own, files = list(typesetting.tables(sheet, provenance)), typesetting.draw(sheet, folder)
         tables += own
-        pages += map(text.markdown, own)
+        pages += map(markdown, own)
         if files or not own:
             links = (
                 ", ".join(f"[{file}]({file})" for file in files)
                 or "Not drawn, since none of its data are here."
             )
-            pages.append(f"## {sheet.name}: {text.escaped(sheet.card.title)}\n\n{links}\n")
+            pages.append(f"## {sheet.name}: {escaped(sheet.card.title)}\n\n{links}\n")
     page, scores = "\n".join(pages), pd.DataFrame(columns=[*NAMES, "value", "status"])
-    write_texts(folder, {"tables.md": page, "tables.tex": text.latex_document(tables)})
+    write_texts(folder, {"tables.md": page, "tables.tex": latex_document(tables)})
     if runs:
-        merged = merge(runs)
-        whole = replace(merged, run=RunRecord.model_validate(runs[0].record | merged.record))
+        whole = merge(runs)
         whole.save(text.tables(whole))
         write_page(whole, folder)
         scores = whole.scores

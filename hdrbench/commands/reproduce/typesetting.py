@@ -9,9 +9,10 @@ import pandas as pd
 
 from hdrbench.commands.reproduce.paper import PaperTable
 from hdrbench.reporting import figures
+from hdrbench.reporting.columns import ARROWS, Column, column
+from hdrbench.reporting.provenance import conditions
 from hdrbench.reporting.stats import ALPHA, MIN_SCENES, paired_p
-from hdrbench.reporting.summary import ARROWS, LEGEND, Column, column, conditions_of
-from hdrbench.reporting.text import Cell, Table, cell
+from hdrbench.reporting.table import LETTERS_LEGEND, Cell, Table, lettered_cell
 from hdrbench.results.folder import Results
 
 
@@ -41,20 +42,19 @@ class Sheet:
         parts: dict[str, list[str]] = {name: [] for name in self.card.published}
         return parts | {" + ".join(group): group for group in groups.values()}
 
-    def values(self, datasets: Sequence[str], metric: str) -> pd.DataFrame:
-        """Scenes by methods, less those that failed anywhere."""
+    def rows(self, datasets: Sequence[str], metric: str) -> pd.DataFrame:
+        """One metric's scores, with the datasets' scenes pooled."""
         assert self.results
         rows = self.results.scores[self.results.scores.dataset.isin(datasets)]
-        rows = rows[(rows.metric == metric) & ~rows.method.isin(rows.method[rows.status == "failed"])]
-        rows = rows.assign(scene=rows.dataset + "/" + rows.scene)
-        return rows.pivot(index="scene", columns="method", values="value").dropna(axis=1, how="all")
+        rows = rows[rows.metric == metric]
+        return rows.assign(scene=rows.dataset + "/" + rows.scene)
 
     def columns(self, datasets: Sequence[str]) -> dict[str, Column]:
         if not (self.results and datasets):
             return {}
-        ranked, about = list(dict.fromkeys(self.methods.values())), self.results.record["metrics"]
+        ranked, about = list(dict.fromkeys(self.methods.values())), self.results.run.metrics
         return {
-            heading: column(metric, about[metric], self.values(datasets, metric), ranked)
+            heading: column(metric, about[metric], self.rows(datasets, metric), ranked)
             for heading, metric in self.card.columns.items()
             if metric
         }
@@ -95,7 +95,7 @@ def _table(sheet: Sheet, part: str, datasets: list[str], provenance: str) -> Tab
 
     def own(heading: str, method: str) -> Cell:
         if heading in measured and method in measured[heading].standings:
-            return cell(measured[heading], method)
+            return lettered_cell(measured[heading], method)
         reason = sheet.why_not(part, datasets, method, sheet.card.columns[heading])
         return Cell(f"n/a ({reasons.setdefault(reason, len(reasons) + 1)})")
 
@@ -105,7 +105,7 @@ def _table(sheet: Sheet, part: str, datasets: list[str], provenance: str) -> Tab
                 Cell(published[r].split()[place] if r in published else "–") for r in rows
             ]
         if asked:
-            arrow = ARROWS[measured[heading].better] if heading in measured else ""
+            arrow = ARROWS[measured[heading].about.better] if heading in measured else ""
             columns[f"{heading}{arrow}, measured"] = [own(heading, method) for method in rows.values()]
 
     title = f"{sheet.name}, {part}: {sheet.card.title}"
@@ -115,10 +115,9 @@ def _table(sheet: Sheet, part: str, datasets: list[str], provenance: str) -> Tab
     if sheet.results and datasets:
         about = [sheet.results.record["datasets"][name] for name in datasets]
         protocol, count = about[0]["protocol"], sum(len(dataset["scenes"]) for dataset in about)
-        caption += (
-            f" Measured on {count} scene(s), protocol {protocol['name']} ({protocol['hash']}). {LEGEND} "
-        )
-        caption += f"{conditions_of(sheet.results, datasets[0], list(measured.values()))} {provenance}"
+        caption += f" Measured on {count} scene(s), protocol {protocol['name']} ({protocol['hash']}). "
+        metrics = [found.metric for found in measured.values()]
+        caption += f"{LETTERS_LEGEND} {conditions(sheet.results.run, datasets[0], metrics)} {provenance}"
         notes += [
             protocol["assumptions"],
             *dict.fromkeys(note for dataset in about for note in dataset["notes"]),
@@ -161,7 +160,7 @@ def conclusions(sheets: Sequence[Sheet]) -> Iterator[Table]:
                             f"{sheet.name}: {claim.says}",
                             part,
                             claim.metric,
-                            *_verdict(found, sheet.values(datasets, found.metric), pair),
+                            *_verdict(found, pair),
                         )
                     )
     if rows:
@@ -177,12 +176,13 @@ def conclusions(sheets: Sequence[Sheet]) -> Iterator[Table]:
         )
 
 
-def _verdict(found: Column, values: pd.DataFrame, pair: list[str]) -> tuple[str, str, str]:
+def _verdict(found: Column, pair: list[str]) -> tuple[str, str, str]:
+    values = found.values
     if not set(pair) <= set(values):
         return "–", "–", "not measured"
-    leads = (values[pair[0]] - values[pair[1]]).to_numpy() * (-1 if found.better == "lower" else 1)
+    leads = (values[pair[0]] - values[pair[1]]).to_numpy() * (-1 if found.about.better == "lower" else 1)
     if len(leads := leads[np.isfinite(leads)]) < MIN_SCENES:
         return found.number(leads.mean() if len(leads) else np.nan), "–", "too few scenes"
-    p = paired_p(leads)
+    p = paired_p(leads, found.rounding)
     verdict = "undecided" if p >= ALPHA else "holds" if leads.mean() > 0 else "reversed"
-    return f"{leads.mean():+.{found.decimals}f}", f"{p:.2g}", verdict
+    return f"{leads.mean():+.{found.about.decimals}f}", f"{p:.2g}", verdict
