@@ -1,6 +1,6 @@
 """The card that describes a dataset."""
 
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
@@ -34,6 +34,7 @@ class DatasetCard(Card, Declared):
         sequences: The first and last frame number of each sequence.
         duplicates: Folders that repeat one of the sequences.
         scenes: The scenes of a dataset that hdrbench draws itself.
+        backdrops: For each graphics scene that needs one, the file of the panorama behind it.
         references: The folder of a paired dataset's references, anywhere below its root.
         inputs: Likewise, the folder of its inputs.
         input_transfer: The curve of those inputs.
@@ -58,6 +59,7 @@ class DatasetCard(Card, Declared):
     sequences: dict[str, tuple[int, int]] = Field(default_factory=dict)
     duplicates: tuple[str, ...] = ()
     scenes: tuple[str, ...] = ()
+    backdrops: dict[str, str] = Field(default_factory=dict)
     references: str = ""
     inputs: str = ""
     input_transfer: Curve | None = None
@@ -95,3 +97,16 @@ class DatasetCard(Card, Declared):
     def own_protocol(self) -> str:
         """The name of the protocol that it runs under, unless the user chooses another."""
         return self.protocol or PROTOCOL_OF_LAYOUT.get(self.layout, "default")
+
+    def downloads_of(self, scene: str) -> list[Download]:
+        """Find the pinned files that a scene is made from.
+
+        Args:
+            scene: The scene's name.
+
+        Returns:
+            The download that is named like the scene, or that of its backdrop. It may have neither.
+        """
+        if self.layout == "graphics":
+            return [download for download in self.downloads if download.file == self.backdrops.get(scene)]
+        return [download for download in self.downloads if Path(download.file).stem == scene]

@@ -8,6 +8,7 @@ from hdrbench.catalog.dataset_card import DatasetCard
 from hdrbench.core.encoding import READERS_VERSION
 from hdrbench.core.errors import InputError
 from hdrbench.core.files import is_image
+from hdrbench.core.settings import digest
 from hdrbench.protocol.definitions import Protocol
 
 MAX_NAMED = 9  # scenes that a message lists
@@ -23,6 +24,7 @@ READING_KEYS = {
     "grid",
     "input_transfer",
 }
+GRAPHICS_VERSION = 1  # raise it with any change to the pixels of the graphics scenes
 RENDERERS = {"rendered": "hdrbench.datasets.demo", "graphics": "hdrbench.datasets.graphics"}
 
 
@@ -82,8 +84,30 @@ class Scene:
             JSON values to hash. They include its name only where the name changes the pixels.
         """
         name = self.name if protocol.is_wild or self.renderer else None
-        reading = self.card.model_dump(include=READING_KEYS)
-        return [name, self.frames, READERS_VERSION, reading, protocol.recording]
+        return [name, self.frames, READERS_VERSION, self._reading(), protocol.recording]
+
+    def identity(self, protocol: Protocol) -> str | None:
+        """Hash what a stored score of this scene depends on, apart from the method and the metric.
+
+        Args:
+            protocol: The protocol that it is scored under.
+
+        Returns:
+            A hash of its name, its files' pinned hashes, how they are read, and the protocol. It is the
+            same on every machine. None if the card does not pin the scene's content.
+        """
+        downloads = self.card.downloads_of(self.name)
+        content: list[Any] = [download.sha256 for download in downloads]
+        if not {path.name for path in self.files} <= {download.file for download in downloads}:
+            return None
+        if self.card.layout == "graphics":
+            content.append(GRAPHICS_VERSION)
+        if not content:
+            return None
+        return digest(self.name, content, self.frames, self._reading(), protocol.hash)
+
+    def _reading(self) -> dict[str, Any]:
+        return self.card.model_dump(include=READING_KEYS, exclude_defaults=True)
 
 
 @dataclass(frozen=True)
@@ -115,6 +139,7 @@ class Dataset:
         notes: Sentences that say which part of the dataset this is, and what was left out.
         suite: The suite, if it is a track of one.
         parts: The datasets that such a track takes its scenes from.
+        coverage: Those of the notes that say which of its scenes were taken.
     """
 
     name: str
@@ -124,6 +149,7 @@ class Dataset:
     notes: tuple[str, ...]
     suite: SuiteVersion | None = None
     parts: tuple["Dataset", ...] = ()
+    coverage: tuple[str, ...] = ()
 
     @property
     def roots(self) -> list[Path]:

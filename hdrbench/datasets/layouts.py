@@ -14,6 +14,9 @@ SEARCH_DEPTH = 4  # folders from the root down to a sequence's frames
 def find_scenes(card: DatasetCard, root: Path, notes: list[str]) -> Mapping[str, Path | None]:
     if card.layout == "rendered":
         return dict.fromkeys(card.scenes)
+    if card.layout == "graphics":
+        backdrops = {scene: root / file for scene, file in card.backdrops.items()}
+        return {s: backdrops.get(s) for s in card.scenes if s not in backdrops or backdrops[s].exists()}
     if not root.exists():
         return {}
     if card.layout == "paired":

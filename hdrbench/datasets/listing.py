@@ -94,8 +94,10 @@ def list_dataset(
         notes.append(f"Frame numbers here differ from the dataset's: {', '.join(incomplete)}.")
     if card.layout == "folder" and all(scene.inputs for scene in scenes):
         card = card.model_copy(update={"layout": "photos"})
-    notes = [*_coverage_notes(name, card, list(chosen), whole), *notes, *_reading_notes(card, limit)]
-    return Dataset(name, card, None if card.layout == "rendered" else root, tuple(scenes), tuple(notes))
+    coverage = tuple(_coverage_notes(name, card, list(chosen), whole))
+    all_notes = (*coverage, *notes, *_reading_notes(card, limit))
+    folder = None if card.layout == "rendered" else root
+    return Dataset(name, card, folder, tuple(scenes), all_notes, coverage=coverage)
 
 
 def _with_own_input(scene: Scene) -> Scene:

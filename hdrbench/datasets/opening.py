@@ -8,6 +8,7 @@ from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError
 from hdrbench.datasets import Scene
 from hdrbench.datasets.demo import render_clip, render_grid
+from hdrbench.datasets.graphics import draw_graphics
 from hdrbench.datasets.pans import pan
 from hdrbench.imaging.clip import Clip
 from hdrbench.io import open_files, open_views
@@ -27,6 +28,8 @@ def open_scene(scene: Scene) -> Clip:
     card = scene.card
     if card.layout == "rendered":
         clip = render_grid(scene.name, card.grid) if card.grid else render_clip(scene.name)
+    elif card.layout == "graphics":
+        _, clip = _graphics(scene)
     elif card.layout == "pans":
         clip = pan(open_stored(scene))
     else:
@@ -61,9 +64,16 @@ def open_input(scene: Scene) -> Clip:
         8-bit Rec.709 codes. Wider colours are left out, because predicting them is the method's task.
     """
     card = scene.card
+    if card.layout == "graphics":
+        sdr, _ = _graphics(scene)
+        return sdr.head(scene.frames)
     declared = Declared(transfer=card.input_transfer, fps=card.fps, grid=card.grid)
     clip = replace(open_files(scene.inputs, declared).require_sdr(), exact=None)
     return _fitted(clip, scene).head(scene.frames)
+
+
+def _graphics(scene: Scene) -> tuple[Clip, Clip]:
+    return draw_graphics(scene.name, open_stored(scene) if scene.files else None)
 
 
 def _fitted(clip: Clip, scene: Scene) -> Clip:

@@ -241,6 +241,7 @@ PROTOCOLS = {
             assumptions="A method whose output has the input's scale is shown with white at 203 cd/m².",
             camera=None,
             absolute=True,
+            corrected=("delta_e_itp",),
         ),
     )
 }
