@@ -56,7 +56,7 @@ class MethodCard(Card):
         needs: Patterns for other files that the method reads.
         obtain: What to tell the user if a file is missing.
         trained_on: Datasets whose tables should say that the method was trained on them.
-        trained_with_wild: Whether its training pairs came from the cameras of the protocol `wild`.
+        trained_under: Protocols whose family of cameras made its training pairs, such as `wild`.
         training_data: What it was trained on, in words.
         made_by: The command that made its weights.
         checked: What its output was compared with.
@@ -89,7 +89,7 @@ class MethodCard(Card):
     needs: tuple[str, ...] = ()
     obtain: str = ""
     trained_on: tuple[str, ...] = ()
-    trained_with_wild: bool = optional(False)
+    trained_under: tuple[str, ...] = optional(())
     training_data: str = ""
     made_by: str = ""
     checked: str = ""

@@ -19,8 +19,8 @@ from hdrbench.methods.lookup import find_method, find_methods
 from hdrbench.methods.published import deep_recursive, drtmo, hdrcnn, hdrtvnet, hdrtvnet_plus, maskhdr
 from hdrbench.methods.published.checkpoint import Checkpoint, read_tensorlayer
 from hdrbench.methods.published.expandnet import ExpandNet, stretched
-from hdrbench.methods.published.layers import Conv, Doubling, padded
-from hdrbench.methods.tiles import in_tiles
+from hdrbench.methods.published.layers import Conv, Doubling
+from hdrbench.methods.tiles import in_tiles, padded
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,8 @@ from torch.nn.functional import leaky_relu_
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
-from hdrbench.methods.published.layers import Doubling, OwnNorm, conv, frame_by_frame
+from hdrbench.methods.published.layers import Doubling, OwnNorm, conv
+from hdrbench.methods.published.running import frame_by_frame
 from hdrbench.methods.stacks import merge
 
 WIDTHS = 64, 128, 256, 512, 512

@@ -15,7 +15,8 @@ from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table
 from hdrbench.methods.published.checkpoint import Checkpoint, opened, read_chainer
-from hdrbench.methods.published.layers import Conv, Doubling, OwnNorm, frame_by_frame
+from hdrbench.methods.published.layers import Conv, Doubling, OwnNorm
+from hdrbench.methods.published.running import frame_by_frame
 
 WIDTHS = 3, 64, 128, 256, 512, 512, 512, 512, 512, 512
 DECODER = "00", *"01234567"

@@ -9,7 +9,8 @@ from torch.nn.functional import interpolate, pad, selu_
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
-from hdrbench.methods.published.layers import Conv, conv, frame_by_frame
+from hdrbench.methods.published.layers import Conv, conv
+from hdrbench.methods.published.running import frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
 REACH, LOCAL_REACH = 8, 2

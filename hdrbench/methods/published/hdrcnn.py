@@ -11,7 +11,8 @@ from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.autoencoders import EPSILON, VGG16, saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, opened, read_tensorlayer
-from hdrbench.methods.published.layers import Conv, Doubling, as_affine, frame_by_frame
+from hdrbench.methods.published.layers import Conv, Doubling, as_affine
+from hdrbench.methods.published.running import frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
 MEAN_BGR = 103.939, 116.779, 123.68

@@ -15,8 +15,9 @@ from hdrbench.imaging.colour import pq_to_light, to_rec709
 from hdrbench.imaging.tensors import TINY, in_strips
 from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
-from hdrbench.methods.published.layers import Conv, OwnNorm, as_affine, conv, frame_by_frame, padded
-from hdrbench.methods.tiles import in_tiles
+from hdrbench.methods.published.layers import Conv, OwnNorm, as_affine, conv
+from hdrbench.methods.published.running import frame_by_frame
+from hdrbench.methods.tiles import in_tiles, padded
 
 SMALLEST = 68  # the colour mapping normalises over a picture 64 times smaller
 BORDER = 8

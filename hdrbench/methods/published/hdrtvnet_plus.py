@@ -10,7 +10,8 @@ from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
 from hdrbench.methods.published.hdrtvnet import SMALLEST, ColourMapping, from_pq, shuffling
-from hdrbench.methods.published.layers import Conv, conv, frame_by_frame
+from hdrbench.methods.published.layers import Conv, conv
+from hdrbench.methods.published.running import frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
 SLOPE = 0.1

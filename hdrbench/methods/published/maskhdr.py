@@ -10,7 +10,8 @@ from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.autoencoders import DEVIATION, MEAN, saturation
 from hdrbench.methods.published.checkpoint import Checkpoint, opened
-from hdrbench.methods.published.layers import Conv, Doubling, conv, frame_by_frame
+from hdrbench.methods.published.layers import Conv, Doubling, conv
+from hdrbench.methods.published.running import frame_by_frame
 
 WIDTHS, SIZES = (3, 64, 128, 256, 512, 512, 512, 512), (7, 5, 5, 3, 3, 3, 3)
 STRIDE = 128
