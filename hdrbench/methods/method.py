@@ -147,9 +147,10 @@ class Method:
         wanted = [name for name in offered if name in signature.parameters]
         plugins.check_call(f"method {self.name}", signature, 1, arguments | dict.fromkeys(wanted))
         from hdrbench.methods.anchoring import anchored
+        from hdrbench.methods.conventions import padded_and_decoded
         from hdrbench.methods.mosaics import by_mosaics
 
-        call = partial(_call, partial(function, **arguments), wanted)
+        call = partial(padded_and_decoded, partial(_call, partial(function, **arguments), wanted), self.card)
         return partial(by_mosaics, partial(anchored, call) if anchor else call, mosaic)
 
     def _with_recipe(self, signature: inspect.Signature, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class Results:
     def preview(self, entry: dict[str, Any]) -> Path | None:
         """The file of a job's or a scene's. In merged results, that may be in another run's folder."""
         key = entry.get("preview")
-        return key and Store(entry.get("folder", self.folder) / "store").preview(key)
+        return key and Store(Path(entry.get("folder") or self.folder) / "store").preview(key)
 
     def clip(self, scene: str, method: str | None = None, dataset: str | None = None) -> "Clip":
         """A method's stored output; without a method, the scene's SDR input."""
