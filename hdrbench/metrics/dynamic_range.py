@@ -3,17 +3,14 @@
 import math
 
 import numpy as np
-from torch import Tensor
 
-from hdrbench.imaging.colour import luminance
-from hdrbench.imaging.tensors import in_strips
 from hdrbench.metrics.encoding import DARKEST
 from hdrbench.metrics.meter import Footage, FrameMean, Meter
 from hdrbench.metrics.picture import Picture
 
 TAIL = 0.001  # the share of the pixels that is ignored at each end of the range
 SAMPLE_STEP = 37  # one pixel in so many gives a first bound on each tail
-BRIGHTEST = float(np.finfo(np.float32).max)
+UNLIMITED = (0.0, 1e38)  # cd/m²; all that float32 holds
 
 
 def robust(footage: Footage) -> Meter:
@@ -29,28 +26,28 @@ def literal(footage: Footage) -> Meter:
 def _stops(picture: Picture) -> float:
     if not picture.pixel_count:
         return math.nan
-    plane = in_strips(lambda strip: luminance(picture.lit(strip)), picture.scored)
-    low, high = (min(max(level, DARKEST), BRIGHTEST) for level in _tails(plane))
+    plane = picture.luminance(UNLIMITED)
+    values = (plane if picture.region is None else plane[picture.region]).cpu().numpy().ravel()
+    low, high = (max(level, DARKEST) for level in _tails(values))
     return math.log2(high / low)
 
 
-def _tails(plane: Tensor) -> tuple[float, float]:
+def _tails(values: np.ndarray) -> tuple[float, float]:
     """The exact quantiles at TAIL and 1 − TAIL, ranked as `imaging.tensors.quantile` ranks them."""
-    values = plane.cpu().numpy().ravel()
     low_rank, high_rank = (max(1, int(values.size * share + 0.5)) - 1 for share in (TAIL, 1 - TAIL))
-    # Selecting among the few values beyond a rough bound is several times as fast as among them all.
+    # A sample gives bounds within which the tails almost surely end, and only what lies beyond is sorted.
     sample = np.sort(values[::SAMPLE_STEP])
     margin = int(4 * TAIL * len(sample))
-    low = _ranked(values[values < sample[margin]], low_rank)
-    high = _ranked(-values[values > sample[-1 - margin]], values.size - 1 - high_rank)
-    return (
-        float(np.partition(values, low_rank)[low_rank]) if low is None else low,
-        float(np.partition(values, high_rank)[high_rank]) if high is None else -high,
-    )
-
-
-def _ranked(values: np.ndarray, rank: int) -> float | None:
-    return float(np.partition(values, rank)[rank]) if rank < len(values) else None
+    darkest, brightest = sample[margin], sample[-1 - margin]
+    below, above = np.sort(values[values < darkest]), np.sort(values[values > brightest])
+    ordered = np.count_nonzero(values <= darkest), np.count_nonzero(values >= brightest)
+    from_top = values.size - 1 - high_rank
+    if low_rank >= ordered[0] or from_top >= ordered[1]:
+        low, high = np.partition(values, [low_rank, high_rank])[[low_rank, high_rank]]
+    else:
+        low = below[low_rank] if low_rank < len(below) else darkest
+        high = above[-1 - from_top] if from_top < len(above) else brightest
+    return float(low), float(high)
 
 
 def _log_span(picture: Picture) -> float:

@@ -12,8 +12,9 @@ import torch
 from torch import Tensor
 
 from hdrbench.core.errors import BadOutput, InputError, JobsFailed
+from hdrbench.core.relay import Relay
 from hdrbench.imaging.clip import Clip
-from hdrbench.imaging.tensors import as_tensor
+from hdrbench.imaging.tensors import as_tensor, in_threads
 from hdrbench.metrics.base import Metric
 from hdrbench.metrics.meter import Footage, MaskKind, Meter
 from hdrbench.metrics.picture import Picture
@@ -50,6 +51,7 @@ def evaluate(
     keep_map: KeepMap | None = None,
     watch: Watch = lambda *_: None,
     compared: bool = True,
+    threads: int = 1,
 ) -> dict[str, dict[str, Score]]:
     """Score every output of one scene, reading each frame once and in order.
 
@@ -66,26 +68,41 @@ def evaluate(
             the label None it is given the reference's alone.
         compared: Whether the scores are for a table of methods. They are then finite, and an error
             fails only the scores that it affects. Otherwise errors are raised.
+        threads: How many frames to work on at once. Each meter still gets its frames in order, so the
+            scores do not depend on it. With more than one, the clips must be safe to read from any thread.
 
     Returns:
         The scores, by label and by the metric's name.
     """
-    scene = _Scene(reference, sdr, ppd, device, compared)
+    scene = _Scene(reference, sdr, ppd, device, compared, threads)
     scored = {label: _Output(scene, shown, metrics, keep_map) for label, (shown, metrics) in outputs.items()}
-    for index in range(len(sdr)):
-        truth = scene.advance(index)
-        watch(index, None, truth, None)
-        for label, output in scored.items():
-            if test := output.add(index, truth):
-                watch(index, label, test, truth)
-        progress((index + 1) / len(sdr))
+
+    @torch.inference_mode()  # each thread has a mode of its own
+    def score_frame(index: int) -> None:
+        with scene.relay.frame(index):
+            truth = scene.advance(index)
+            with scene.relay.turn(("watch", None), index):
+                watch(index, None, truth, None)
+            for label, output in scored.items():
+                if test := output.add(index, truth):
+                    with scene.relay.turn(("watch", label), index):
+                        watch(index, label, test, truth)
+
+    indices = range(len(sdr))
+    in_parallel = min(threads, len(sdr)) > 1
+    finished = in_threads(score_frame, indices, threads) if in_parallel else map(score_frame, indices)
+    for count, _ in enumerate(finished, 1):
+        progress(count / len(sdr))
     return {label: output.finish() for label, output in scored.items()}
 
 
 class _Scene:
     """What the outputs of a scene have in common: the reference, the input's masks and the blank frames."""
 
-    def __init__(self, reference: Shown | None, sdr: Clip, ppd: float, device: str, compared: bool) -> None:
+    def __init__(
+        self, reference: Shown | None, sdr: Clip, ppd: float, device: str, compared: bool, threads: int
+    ) -> None:
+        self.relay, self.reads_ahead = Relay(), device != "cpu" and threads == 1
         self.sdr, self.ppd, self.device, self.compared = sdr, ppd, device, compared
         self.reference = reference and self.prefetched(reference)
         self.blank: set[int] = set()
@@ -93,22 +110,25 @@ class _Scene:
         self.common: dict[Any, Any] = {}
         # Smoothness looks ahead by 0.6 s, so a second's masks serve every meter.
         self.masks = {
-            "clipped": lru_cache(maxsize=math.ceil(sdr.fps) + 2)(partial(_indices, sdr, clipped, device)),
-            "dark": lru_cache(maxsize=1)(partial(_indices, sdr, dark, device)),
+            "clipped": lru_cache(maxsize=math.ceil(sdr.fps) + 2 + threads)(
+                partial(_indices, sdr, clipped, device)
+            ),
+            "dark": lru_cache(maxsize=threads)(partial(_indices, sdr, dark, device)),
         }
 
     def prefetched(self, shown: Shown) -> Shown:
         """A GPU should not have to wait for the decoder."""
-        return shown if self.device == "cpu" else replace(shown, clip=shown.clip.reading_ahead())
+        return replace(shown, clip=shown.clip.reading_ahead()) if self.reads_ahead else shown
 
     def advance(self, index: int) -> Picture | None:
         """Read the reference's next frame, and note whether it is blank. Without one, the input tells."""
-        truth = self.truth(index)
-        blank = truth.is_blank if truth else _is_one_colour(self.sdr[index])
+        with self.relay.turn(self, index):
+            truth = self.truth(index)
+            blank = truth.is_blank if truth else _is_one_colour(self.sdr[index])
         if blank and not self.sdr.grid:
             self.blank.add(index)
-        if truth and self.black_throughout:
-            self.black_throughout = blank and truth.is_black
+        if truth and not (blank and truth.is_black):
+            self.black_throughout = False
         return truth
 
     def truth(self, index: int) -> Picture | None:
@@ -172,21 +192,26 @@ class _Output:
 
     def add(self, index: int, truth: Picture | None) -> Picture | None:
         """Measure the next frame, and return it if it could be read."""
-        if not self.readable:
+        with self.scene.relay.turn(self, index):
+            test = self._read(index) if self.readable else None
+        if test is None:
             return None
+        pair = _paired(test, truth)
+        for metric in list(self.meters):
+            with self.scene.relay.turn((self, metric.name), index), self._containing_failure_of(metric):
+                if meter := self.meters.get(metric):  # it may have failed on the frame before
+                    self.scores[metric.name].frames.append(float(meter.add(index, *pair)))
+        return test
+
+    def _read(self, index: int) -> Picture | None:
         try:
-            test = self.scene.test(self.shown, index)
+            return self.scene.test(self.shown, index)
         except Exception as error:
             if not self.scene.compared:
                 raise
-            self.scores = {name: Score(failure=_explained(error)) for name in self.scores}
             self.meters, self.readable = {}, False
+            self.scores = {name: Score(failure=_explained(error)) for name in self.scores}
             return None
-        pair = _paired(test, truth)
-        for metric, meter in list(self.meters.items()):
-            with self._containing_failure_of(metric):
-                self.scores[metric.name].frames.append(float(meter.add(index, *pair)))
-        return test
 
     def finish(self) -> dict[str, Score]:
         if self.scene.compared and self.scene.black_throughout:  # it would rank methods by rounding errors

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from hdrbench.imaging.colour import REC2020_TO_REC709, luminance, to_rec2020, transform
 from hdrbench.imaging.tensors import in_strips
-from hdrbench.metrics import correction
+from hdrbench.metrics import correction, shortcuts
 from hdrbench.metrics.encoding import DARKEST, pu21
 
 LEAST_VISIBLE = 1.0  # PU21 units; a frame whose channels each vary by less than this shows nothing
@@ -48,21 +48,6 @@ class Picture:
         """Whether the display shows any colour outside Rec.709."""
         return self.wide_gamut and float(self.frame.detach().amin()) < 0
 
-    def lit(self, pixels: Tensor) -> Tensor:
-        """Bring pixels to cd/m², without the display's limits on brightness.
-
-        Args:
-            pixels: Some pixels of `frame`, with RGB on the last axis.
-
-        Returns:
-            A new tensor of linear Rec.709, within the display's gamut.
-        """
-        light = pixels * self.gain
-        if not self.leaves_rec709:
-            return light.clamp_(min=0)
-        # Only the excess is converted back, so a colour within the gamut stays exactly as it is.
-        return light - transform(REC2020_TO_REC709, to_rec2020(light).clamp(max=0))
-
     def shown(self, pixels: Tensor) -> Tensor:
         """Give pixels as the display emits them.
 
@@ -72,24 +57,31 @@ class Picture:
         Returns:
             A new tensor of linear Rec.709 in cd/m².
         """
+        return self._limited(pixels, self.limits)
+
+    def _limited(self, pixels: Tensor, limits: tuple[float, float]) -> Tensor:
+        light = pixels * self.gain
         if not self.leaves_rec709:
-            return self._clamped(pixels)
-        light = self.lit(pixels)
-        return torch.where(light < 0, light, light.clamp(*self.limits))
+            return light.clamp_(*limits)
+        # Only the excess is converted back, so a colour within Rec.2020 stays exactly as it is.
+        light = light - transform(REC2020_TO_REC709, to_rec2020(light).clamp(max=0))
+        return torch.where(light < 0, light, light.clamp(*limits))
 
     def _clamped(self, samples: Tensor) -> Tensor:
         return (samples * self.gain).clamp_(*self.limits)
 
-    def mapped(self, function: Callable[[Tensor], Tensor]) -> Tensor:
-        """Apply a function to what the display emits.
+    def luminance(self, limits: tuple[float, float]) -> Tensor:
+        """Compute the luminance of the whole frame.
 
         Args:
-            function: A function of RGB in cd/m² that treats each pixel on its own.
+            limits: What R, G and B are clamped to first, in cd/m². Usually these are the display's.
 
         Returns:
-            Its values for the whole frame.
+            Height × width values in cd/m².
         """
-        return in_strips(lambda strip: function(self.shown(strip)), self.frame)
+        if shortcuts.applies(self.frame) and not self.leaves_rec709:
+            return shortcuts.luminance(self.frame, self.gain, limits)
+        return in_strips(lambda strip: luminance(self._limited(strip, limits)), self.frame)
 
     def derived(self, make: Callable[..., T], *arguments: Any) -> T:
         """Compute something from this picture once, however many metrics and methods ask for it.
@@ -145,12 +137,15 @@ class Picture:
     @cached_property
     def pu_rgb(self) -> Tensor:
         """R, G and B in PU21, which has no value for a negative sample and takes it as black."""
+        if shortcuts.applies(self.frame):
+            return shortcuts.encoded(self.frame, self.gain, self.limits)
         return in_strips(lambda strip: pu21(self._clamped(strip)), self.frame)
 
     @cached_property
     def pu_luminance(self) -> Tensor:
         """The luminance in PU21, as height × width."""
-        return self.mapped(lambda light: pu21(luminance(light)))
+        plane = self.luminance(self.limits)
+        return shortcuts.encoded(plane) if shortcuts.applies(plane) else in_strips(pu21, plane)
 
     def pu_squared_error(self, reference: "Picture") -> Tensor:
         """Compare with a reference in PU21, once for all the kinds of PSNR.
@@ -164,6 +159,9 @@ class Picture:
         return self.derived(Picture._pu_squared_error, reference)
 
     def _pu_squared_error(self, reference: "Picture") -> Tensor:
+        if shortcuts.applies(self.frame, reference.frame):
+            return shortcuts.squared_distances(self.frame, self.gain, self.limits, reference.pu_rgb)
+
         def squares(strip: Tensor, encoded: Tensor) -> Tensor:
             return (pu21(self._clamped(strip)) - encoded).square() @ encoded.new_ones(3)
 

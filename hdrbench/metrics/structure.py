@@ -7,36 +7,36 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
-from hdrbench.imaging.colour import luminance
-from hdrbench.imaging.tensors import TINY
+from hdrbench.imaging.tensors import TINY, in_strips
 from hdrbench.metrics.encoding import PU21_WHITE
-from hdrbench.metrics.gaussian import blur, gaussian_taps, padded_strips
+from hdrbench.metrics.gaussian import gaussian_taps, local_moments, strip_height
 from hdrbench.metrics.meter import Footage, FrameMean, Meter, Value, total
 from hdrbench.metrics.picture import Picture
 
-SIGMA, RADIUS = 1.5, 5
-K1, K2 = 0.01, 0.03
+SIGMA, RADIUS = 1.5, 5  # of the window, in pixels
+K1, K2 = 0.01, 0.03  # shares of the peak that keep the two factors stable near 0
 SCALE_WEIGHTS = gaussian_taps(1, 2).tolist()  # MATLAB's, and not Wang's
 
 
-def _maps(test: Tensor, reference: Tensor, peak: float) -> Iterator[tuple[Tensor, Tensor]]:
-    """Strips of the luminance term, and of the term for contrast and structure.
+def similarity_maps(test: Tensor, reference: Tensor, peak: float) -> Iterator[tuple[Tensor, Tensor]]:
+    """Compute the two factors of SSIM at each pixel.
 
-    The planes' sum and difference give the usual terms from four filters instead of five, and spare
-    float32 the subtraction of nearly equal variances.
+    The planes' sum and difference give them from four filters instead of five, and spare float32 the
+    subtraction of nearly equal variances.
+
+    Args:
+        test: A height × width plane, or a stack of them.
+        reference: The same of the ground truth.
+        peak: The value that plays the part of white.
+
+    Yields:
+        For each strip from the top: the factor for brightness, and that for contrast and structure.
     """
-    sums, gaps = padded_strips(test + reference, RADIUS), padded_strips(test - reference, RADIUS)
-    for (summed, inside), (gap, _) in zip(sums, gaps, strict=True):
-        (sum_mean, sum_variance), (gap_mean, gap_variance) = _moments(summed), _moments(gap)
+    summed, gap = in_strips(torch.add, test, reference), in_strips(torch.sub, test, reference)
+    moments = (local_moments(plane, SIGMA, RADIUS, strip_height(summed)) for plane in (summed, gap))
+    for (sum_mean, sum_variance), (gap_mean, gap_variance) in zip(*moments, strict=True):
         level = _similarity(sum_mean.square(), gap_mean.square(), (K1 * peak) ** 2)
-        yield level[inside], _similarity(sum_variance, gap_variance, (K2 * peak) ** 2)[inside]
-
-
-def _moments(strip: Tensor) -> tuple[Tensor, Tensor]:
-    centre = strip.detach().mean()
-    strip = strip - centre
-    mean = blur(strip, SIGMA, RADIUS)
-    return mean + centre, blur(strip.square(), SIGMA, RADIUS).addcmul(mean, mean, value=-1).clamp(min=0)
+        yield level, _similarity(sum_variance, gap_variance, (K2 * peak) ** 2)
 
 
 def _similarity(of_sum: Tensor, of_gap: Tensor, constant: float) -> Tensor:
@@ -61,7 +61,7 @@ def ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE, region: Tens
         >>> float(ssim(plane, plane))
         1.0
     """
-    similarities = (level * structure for level, structure in _maps(test, reference, peak))
+    similarities = (level * structure for level, structure in similarity_maps(test, reference, peak))
     if region is not None:
         return torch.cat(list(similarities))[region].mean()
     return total(strip.sum() for strip in similarities) / test.numel()
@@ -85,7 +85,8 @@ def ms_ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor
     """
     product = test.new_ones(())
     for weight in SCALE_WEIGHTS[:-1]:
-        mean = total(structure.sum() for _, structure in _maps(test, reference, peak)) / test.numel()
+        maps = similarity_maps(test, reference, peak)
+        mean = total(structure.sum() for _, structure in maps) / test.numel()
         product = product * mean.clamp(min=TINY) ** weight
         test, reference = (avg_pool2d(plane[None], 2, ceil_mode=True)[0] for plane in (test, reference))
     return product * ssim(test, reference, peak).clamp(min=TINY) ** SCALE_WEIGHTS[-1]
@@ -109,7 +110,7 @@ def linear(footage: Footage) -> Meter:
     """Make the meter of `ssim` for `footage`: linear luminance, with the reference's peak as white."""
 
     def measure(test: Picture, reference: Picture) -> Value:
-        x, y = (picture.mapped(luminance) for picture in (test, reference))
+        x, y = (picture.luminance(picture.limits) for picture in (test, reference))
         return ssim(x, y, reference.peak or math.nan, reference.region)
 
     return FrameMean(footage, measure)

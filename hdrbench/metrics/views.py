@@ -14,7 +14,6 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from hdrbench.core.errors import BadOutput
-from hdrbench.imaging.colour import luminance
 from hdrbench.imaging.tensors import quantile, strips
 from hdrbench.metrics.meter import Footage, Meter, ratio
 from hdrbench.metrics.picture import Picture
@@ -126,7 +125,7 @@ class Spread(Meter):
         self.stops: list[float] = []
 
     def add(self, index: int, test: Picture, reference: Picture) -> float:
-        a, b = test.mapped(luminance), reference.mapped(luminance)
+        a, b = test.luminance(test.limits), reference.luminance(reference.limits)
         ratios = (a / b)[(a > 0) & (b > 0)]
         if self.compared and not len(ratios) and (b > 0).any():
             raise BadOutput(f"view {index} of this output is black")

@@ -50,6 +50,7 @@ def test_formula_pairs(name, dtype):
 
 
 @precisions
+@pytest.mark.slow
 def test_real_pairs(shared, dtype):
     rows = pd.concat(
         [pd.read_csv(shared / "expected" / name) for name in ("metrics.csv", "metrics_extra.csv")]
@@ -61,6 +62,7 @@ def test_real_pairs(shared, dtype):
 
 
 @precisions
+@pytest.mark.slow
 def test_real_pans(shared, dtype):
     clip, reference = (
         np.stack([np.roll(i, t, 1) for t in range(40)]) for i in real_pair(shared, "desk_clip", dtype)
@@ -76,6 +78,7 @@ def test_real_pans(shared, dtype):
 
 
 @precisions
+@pytest.mark.slow
 def test_every_output_of_hdr_vdp(shared, dtype):
     rows = pd.read_csv(shared / "expected/hdrvdp.csv")
     assert len(rows) == 186

@@ -54,6 +54,7 @@ def test_pixels_per_degree_directly_or_from_the_display(pair, cli):
     assert abs(score("--ppd", 60) - score()) > 1
 
 
+@pytest.mark.slow
 def test_a_run_states_its_viewing_conditions_and_scores_again_when_they_change(scenes, cli):
     first, second = (
         cli("run", "--dataset", scenes, "--metric", "hdrvdp3", *o).out for o in ([], ["--ppd", 60])
@@ -135,6 +136,7 @@ def test_a_metric_of_ones_own(pair, cli):
     assert "metric broken failed" in outcome.err
 
 
+@pytest.mark.slow
 def test_ones_own_metric_is_ranked_and_never_served_stale(scenes, cli):
     def run():
         out = cli(
