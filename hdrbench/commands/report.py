@@ -13,6 +13,7 @@ from hdrbench.core.folders import claim_folder
 from hdrbench.core.progress import say
 from hdrbench.core.settings import Names, listed
 from hdrbench.reporting import figures, layouts, manuscript, spreadsheets
+from hdrbench.reporting.bibliography import bibliography
 from hdrbench.reporting.columns import DEFAULT_VERSUS
 from hdrbench.reporting.latex import latex, latex_document
 from hdrbench.reporting.manuscript import Selection
@@ -73,7 +74,7 @@ def report(
     )
     for_paper = summaries(results, versus, among=selection.rows) if selection.rows else found
     texts = {"report.md": full_report(results.run, found), **spreadsheets.csv_files(found)}
-    texts |= _latex_files(for_paper, selection)
+    texts |= {"references.bib": bibliography(results.run), **_latex_files(for_paper, selection)}
 
     folder = Path(out or (folders[0] / "report" if len(folders) == 1 else "report")).expanduser()
     claim_folder(folder, is_ours=lambda path: (path / MARKER).exists())

@@ -11,13 +11,15 @@ from hdrbench.reporting.table import Cell, Table
 EMPHASIS_LEGEND = "The best is bold, and the second best is underlined."
 EMPHASIS = {1: r"\textbf", 2: r"\underline"}  # by place
 HEADING_WIDTH = 12  # characters, beyond which a heading takes another line
-WIDE = 5  # a table with more columns spans both columns of a page
+WIDE = 7  # a table with more columns of numbers and names spans both columns of a page
 FLOATS_AT_ONCE = 12  # LaTeX stops with an error if many more are waiting for a page
 
 SIGNS = {
-    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    **{sign: "\\" + sign for sign in "&%$#_"},
     **{sign: "{" + sign + "}" for sign in "[]*"},  # which could continue the line break before them
     "\\": r"\textbackslash{}",
+    "{": r"\textbraceleft{}",  # BibTeX would count \{ as a brace
+    "}": r"\textbraceright{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
     "<": r"\textless{}",
@@ -90,7 +92,8 @@ def latex(table: Table, label: str = "") -> str:
     Returns:
         The LaTeX, which ends in a line break.
     """
-    groups = [_subcolumns(cells) for cells in table.columns.values()]
+    names, *others = table.columns.values()
+    groups = [[[_main_text(cell) + _raised(cell) for cell in names]], *map(_subcolumns, others)]
     # What follows a cell's text has columns of its own, so that the digits above one another line up.
     layout = "".join(
         ("r" if index else "l") + "@{}l" * (len(group) - 1) for index, group in enumerate(groups)
@@ -99,7 +102,7 @@ def latex(table: Table, label: str = "") -> str:
     rows = zip(*(subcolumn for group in groups for subcolumn in group), strict=True)
     emphasised = any(cell.place in EMPHASIS for cells in table.columns.values() for cell in cells)
     caption = f"{table.caption} {EMPHASIS_LEGEND}" if emphasised else table.caption
-    environment = "table*" if len(table.columns) > WIDE else "table"
+    environment = "table*" if sum(map(len, groups)) > WIDE else "table"
     lines = [rf"\begin{{{environment}}}[htbp]", r"\centering", rf"\caption{{{escaped(caption)}}}"]
     if label:
         lines.append(rf"\label{{{label}}}")
@@ -143,7 +146,8 @@ def _character(character: str) -> str:
 
 
 def _heading(heading: str, span: int) -> str:
-    unbroken = re.sub(" (?=[↑↓])", "\N{NO-BREAK SPACE}", heading)
+    # An arrow stays with the word before it, and a unit in brackets stays whole.
+    unbroken = re.sub(r" (?=[↑↓]|[^()]*\))", "\N{NO-BREAK SPACE}", heading)
     lines = textwrap.wrap(unbroken, HEADING_WIDTH, break_long_words=False, break_on_hyphens=False)
     text = r"\\".join(map(escaped, lines))
     if len(lines) > 1:
@@ -155,11 +159,15 @@ def _subcolumns(cells: list[Cell]) -> list[list[str]]:
     """A column's main texts, then its superscripts and each of its details, where any cell has them."""
     found = [[_main_text(cell) for cell in cells]]
     if any(cell.raised for cell in cells):
-        found.append([_styled(r"\textsuperscript", cell.raised, r"\,") for cell in cells])
+        found.append([_raised(cell) for cell in cells])
     for details in zip_longest(*(cell.details for cell in cells), fillvalue=""):
         if any(details):
-            found.append([_styled("", detail, r"\footnotesize\;") for detail in details])
+            found.append([_styled("", detail, r"\footnotesize\enspace ") for detail in details])
     return found
+
+
+def _raised(cell: Cell) -> str:
+    return _styled(r"\textsuperscript", cell.raised, r"\,")
 
 
 def _main_text(cell: Cell) -> str:

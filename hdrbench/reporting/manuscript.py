@@ -7,7 +7,7 @@ from hdrbench.core.errors import InputError, unknown
 from hdrbench.core.settings import listed
 from hdrbench.reporting import layouts
 from hdrbench.reporting.columns import Column, Gap
-from hdrbench.reporting.summary import Mark, Row, Summary
+from hdrbench.reporting.summary import Mark, Row, Summary, explain_marks
 from hdrbench.reporting.table import Cell, Table
 
 # A paper has no room for the word that marks stored rows elsewhere.
@@ -167,8 +167,13 @@ def with_provenance(table: Table, summary: Summary) -> Table:
     Returns:
         The table, with the protocol, versions and command in its caption, and with all of the run's notes.
     """
-    notes = [*table.notes, *filter(None, [summary.sensitivity]), *summary.notes]
-    return replace(table, caption=f"{summary.title}. {summary.provenance}.", notes=list(dict.fromkeys(notes)))
+    explained = explain_marks(summary.rows.values())  # the table has its own signs for them
+    notes = [*table.notes, summary.sensitivity, *(note for note in summary.notes if note not in explained)]
+    return replace(
+        table,
+        caption=f"{summary.title}. {summary.provenance}.",
+        notes=list(dict.fromkeys(filter(None, notes))),
+    )
 
 
 def _superscripts(marks: Sequence[Mark]) -> str:
