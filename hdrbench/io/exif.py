@@ -113,5 +113,5 @@ def apple_notes(exif: Image.Exif) -> dict[int, float]:
 def _camera_tags(exif: Image.Exif) -> tuple[dict, dict]:
     """The Exif directory and the Interoperability directory within it."""
     with warnings.catch_warnings(action="ignore"):  # editors often leave a maker's own tags damaged
-        camera = exif.get_ifd(IFD.Exif)
+        camera = exif.get_ifd(IFD.Exif) if IFD.Exif in exif else {}
         return camera, exif.get_ifd(IFD.Interop) if IFD.Interop in camera else {}

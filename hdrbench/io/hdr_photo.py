@@ -31,7 +31,7 @@ _BASE_GROWTH = 1.35  # which leaves room for the map
 _LONGEST_JPEG_SIDE = 65500  # in libjpeg
 _OUTSIDE_REC709 = -1e-3  # a channel below this is a wide colour, and not an error of rounding
 _H273_REC2020, _H273_PQ = 9, 16
-_AVIF_BITS, _AVIF_QUALITY, _AVIF_SPEED = 10, 90, 9
+_AVIF_BITS, _AVIF_QUALITY, _AVIF_SPEED = 10, 95, 9
 
 
 def gain_map_jpeg(hdr: np.ndarray, sdr: Clip, source: Path | None) -> tuple[bytes, list[str]]:
@@ -120,7 +120,9 @@ def _reusable_jpeg(photo: Stored) -> jpeg.Jpeg | None:
     if not data.startswith(jpeg.START) or (photo.profile and icc.needs_conversion(photo.profile, False)):
         return None
     picture = next(jpeg.pictures(data))
-    return picture if picture.channels <= 3 else None
+    if picture.channels == 1 and not photo.profile:  # a grey profile would not fit three channels
+        return jpeg.with_neutral_chroma(picture)  # libultrahdr cannot apply a map to one channel
+    return picture if picture.channels == 3 else None
 
 
 def _base_codes(sdr: Clip) -> tuple[np.ndarray, Gamut]:

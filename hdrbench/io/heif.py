@@ -15,7 +15,7 @@ from hdrbench.io import exif, icc, ycbcr
 from hdrbench.io.description import Crop, Description
 from hdrbench.io.gain_metadata import APPLE_MAP_TYPE, AppleGain, IsoGain
 from hdrbench.io.heif_items import Heif, Item, is_sequence, read_heif
-from hdrbench.io.heif_properties import bit_depth, colours, geometry, profile_of, stored_size
+from hdrbench.io.heif_properties import auxiliary_type, bit_depth, colours, geometry, profile_of, stored_size
 from hdrbench.io.limits import check_size
 from hdrbench.io.stored import GainMap, Stored
 
@@ -144,8 +144,7 @@ def _exif(file: Heif, item: Item) -> Image.Exif:
 def _gain_map(file: Heif, item: Item, base: Stored, tags: Image.Exif) -> Callable[[], GainMap] | None:
     """What decodes a picture's gain map, if it has one. ISO 21496-1 takes precedence over Apple's form."""
     pairs = [pair for pair in file.attached("dimg", item) if pair.kind == "tmap"]
-    auxiliaries = file.attached("auxl", item)
-    apple_maps = [each for each in auxiliaries if any(APPLE_MAP_TYPE in box for box in each.boxes("auxC"))]
+    maps = [each for each in file.attached("auxl", item) if b"gainmap" in auxiliary_type(each)]
 
     def iso() -> GainMap:
         with reading(file.path, *_FAILURES):
@@ -156,14 +155,16 @@ def _gain_map(file: Heif, item: Item, base: Stored, tags: Image.Exif) -> Callabl
             return GainMap(signal, rule, None if rule.in_base_primaries else alternate.primaries)
 
     def apple() -> GainMap:
+        if (kind := auxiliary_type(maps[0])) != APPLE_MAP_TYPE:
+            raise InputError(f"{file.path}: its kind of gain map, {kind.decode('latin-1')}, is not supported")
         with reading(file.path, *_FAILURES):
-            xmp = b"".join(map(file.data, file.attached("cdsc", apple_maps[0])))
+            xmp = b"".join(map(file.data, file.attached("cdsc", maps[0])))
             rule = AppleGain.stated(xmp, exif.apple_notes(tags))
-            return GainMap(_map_signal(_picture(file, apple_maps[0]), base)[..., :1], rule)
+            return GainMap(_map_signal(_picture(file, maps[0]), base)[..., :1], rule)
 
     if pairs:
         return iso
-    return apple if apple_maps else None
+    return apple if maps else None
 
 
 def _map_signal(gain_map: Stored, base: Stored) -> np.ndarray:

@@ -49,6 +49,18 @@ def bit_depth(item: Item) -> int:
     return 8
 
 
+def auxiliary_type(item: Item) -> bytes:
+    """Read what an auxiliary picture is, such as alpha, depth or a gain map.
+
+    Args:
+        item: The picture.
+
+    Returns:
+        The URN of its type. It is empty for any other item.
+    """
+    return b"".join(item.boxes("auxC"))[4:].partition(b"\0")[0]
+
+
 def profile_of(item: Item) -> bytes | None:
     """Find a picture's ICC profile.
 

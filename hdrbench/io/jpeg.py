@@ -1,5 +1,6 @@
 """The structure of a JPEG file: its marker segments, and the further pictures that follow the first."""
 
+import math
 import re
 import struct
 from collections.abc import Iterator
@@ -15,8 +16,9 @@ MULTI_PICTURE = b"MPF\0"
 LONGEST_CONTENT = 65533
 LONGEST_PADDING = 1024  # more bytes than this after a picture are taken to mean something
 
-_START_OF_SCAN, _END = 0xDA, 0xD9
-_FRAME_HEADERS = {0xC0, 0xC1, 0xC2, 0xC9, 0xCA}  # of the kinds of coding that libjpeg reads
+_HUFFMAN_TABLES, _END, _START_OF_SCAN, _RESTART_INTERVAL = 0xC4, 0xD9, 0xDA, 0xDD
+_BASELINE, _EXTENDED, _PROGRESSIVE = 0xC0, 0xC1, 0xC2  # the frame headers of Huffman coding
+_FULL_RESOLUTION = 0x11  # a channel's sampling factors
 _PRIMARY_PICTURE = 0x030000  # its type in a multi-picture index
 # Within coded data, 0xFF is followed only by a stuffed zero or a restart marker.
 _MARKER = re.compile(rb"\xff([^\x00\x01\xd0-\xd7\xff])")
@@ -54,9 +56,15 @@ class Jpeg:
         return b"".join([START, *map(bytes, self.segments), self.scans])
 
     @property
+    def frame_header(self) -> Segment:
+        """The segment with its size and channels. It is empty for the rare kinds of coding."""
+        headers = (each for each in self.segments if each.marker in (_BASELINE, _EXTENDED, _PROGRESSIVE))
+        return next(headers, Segment(_BASELINE, b""))
+
+    @property
     def channels(self) -> int:
-        """How many it has: 1 for grey, 3 for colour and 4 for CMYK."""
-        return next(segment.content[5] for segment in self.segments if segment.marker in _FRAME_HEADERS)
+        """How many it has: 1 for grey, 3 for colour and 4 for CMYK. It is 0 for the rare kinds of coding."""
+        return int.from_bytes(self.frame_header.content[5:6])
 
     def metadata(self, identifier: bytes) -> bytes:
         """Find the metadata of one kind.
@@ -87,6 +95,33 @@ def pictures(data: bytes) -> Iterator[Jpeg]:
         picture, end = _picture(data, start + len(START))
         yield picture
         start = data.find(START + b"\xff", end)
+
+
+def with_neutral_chroma(grey: Jpeg) -> Jpeg:
+    """Turn a grey picture into a Y'CbCr one that decodes to the same values, without coding it again.
+
+    Args:
+        grey: A Huffman-coded picture with one channel.
+
+    Returns:
+        The picture with one more scan, in which both chroma channels are zero in every block.
+    """
+    header = grey.frame_header
+    height, width, luma, table = struct.unpack_from(">xHHxBxB", header.content)
+    blue, red = (luma + 1) % 256, (luma + 2) % 256
+    channels = b"".join(bytes([name, _FULL_RESOLUTION, table]) for name in (luma, blue, red))
+    coloured = Segment(header.marker, header.content[:5] + b"\3" + channels)
+    # Each table has one code, the bit 0. For DC it means no change, and for AC the end of the block.
+    only_code = b"\1" + bytes(16)
+    tables = Segment(_HUFFMAN_TABLES, b"\x00" + only_code + b"\x10" + only_code)
+    # A progressive scan of two channels may hold only the DC coefficients.
+    last_coefficient, bits_per_block = (0, 1) if header.marker == _PROGRESSIVE else (63, 2)
+    scan = Segment(_START_OF_SCAN, bytes([2, blue, 0, red, 0, 0, last_coefficient, 0]))
+    blocks = 2 * math.ceil(height / 8) * math.ceil(width / 8)
+    parts = Segment(_RESTART_INTERVAL, bytes(2)), tables, scan, bytes(math.ceil(blocks * bits_per_block / 8))
+    end = bytes([0xFF, _END])
+    scans = b"".join([grey.scans.removesuffix(end), *map(bytes, parts), end])
+    return Jpeg(tuple(coloured if each is header else each for each in grey.segments), scans)
 
 
 def index_of_two(before: int, after: int, second_length: int) -> bytes:

@@ -56,10 +56,16 @@ def read_picture(path: Path, content: Callable[[], bytes] | None = None) -> Stor
             colours = icc.describe(profile) if profile else Description()
         tags = Image.Image.getexif(image)  # the PNG plugin's own method would decode the pixels
         description = Description.first_of(colours, exif.describe(tags, bits))
+        size, header = (image.height, image.width), _application_segments(image)
+        announces_map = XMP_NAMESPACE.encode() in header or jpeg.ISO_GAIN in header
         gain_map = None
-        if image.format in _JPEG_FORMATS and _may_have_gain_map(image):
+        if announces_map or jpeg.MULTI_PICTURE in header:  # only then is the rest of the file worth reading
             gain_map = _gain_map(path, content or path.read_bytes, description, tags)
-        size = image.height, image.width
+    notes = (
+        ("its header announces a gain map, but the file holds none",)
+        if announces_map and not gain_map
+        else ()
+    )
 
     def samples() -> np.ndarray:
         with _opened(path, content) as image:
@@ -68,7 +74,7 @@ def read_picture(path: Path, content: Callable[[], bytes] | None = None) -> Stor
             image.info.pop("transparency", None)
             return np.array(image if is_cmyk or image.mode == "RGB" else image.convert("RGB"))
 
-    return Stored(path, size, bits, description, samples, 2**bits - 1, profile, tags, gain_map)
+    return Stored(path, size, bits, description, samples, 2**bits - 1, profile, tags, gain_map, notes)
 
 
 def encode_jpeg(codes: np.ndarray, **options: Any) -> bytes:
@@ -125,10 +131,9 @@ def _opened(path: Path, content: Callable[[], bytes] | None) -> Iterator[Image.I
             yield image
 
 
-def _may_have_gain_map(image: Image.Image) -> bool:
-    """Whether a JPEG's header announces further pictures, so that the rest of the file is worth reading."""
-    contents = [content for _, content in getattr(image, "applist", [])]
-    return any(c.startswith(jpeg.MULTI_PICTURE) or XMP_NAMESPACE.encode() in c for c in contents)
+def _application_segments(image: Image.Image) -> bytes:
+    """A JPEG's metadata, joined. Other formats have none."""
+    return b"".join(content for _, content in getattr(image, "applist", []))
 
 
 def _map_picture(data: bytes) -> jpeg.Jpeg | None:
