@@ -16,6 +16,7 @@ from .core.job import Job as Job
 from .imaging.clip import Clip as Clip
 from .io import open_clip as open_clip
 from .methods import per_frame as per_frame
+from .methods.torch_method import from_torch as from_torch
 from .metrics.lookup import metric as metric
 from .protocol.definitions import pixels_per_degree as pixels_per_degree
 from .reporting.drift import check as check

@@ -1,82 +1,139 @@
-"""A whole run: resolve the names, do what is not yet stored, and gather the results."""
+"""`run`: resolve the names, do what is not yet stored, and save the results."""
 
-from collections.abc import Mapping
-from os import PathLike
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from hdrbench.core.encoding import Gamut, Transfer
-from hdrbench.core.errors import InputError, JobsFailed
-from hdrbench.core.settings import Names, listed
+from hdrbench.core.errors import JobsFailed
+from hdrbench.core.folders import require_outside
+from hdrbench.core.progress import say
 from hdrbench.core.store import Store
 from hdrbench.engine.request import Parts, Request, resolve
+from hdrbench.engine.sweeps import with_swept_values
 from hdrbench.engine.work import Work
+from hdrbench.reporting.notes import failure_lines
 from hdrbench.reporting.page import write_page
-from hdrbench.reporting.summary import describe_failure
+from hdrbench.reporting.summary import require_method
 from hdrbench.reporting.text import tables
 from hdrbench.results.folder import Results
 
 
 def run(
-    methods: Names = (),
-    datasets: Names = (),
-    metrics: Names = (),
+    methods: Any = (),
+    datasets: Any = (),
+    metrics: Any = (),
     *,
-    out: str | PathLike[str] | None = None,
-    root: str | PathLike[str] | None = None,
-    protocol: str | None = None,
-    frames: int | None = None,
-    scenes: Names = (),
-    overrides: Mapping[str, Any] | None = None,
-    transfer: Transfer | None = None,
-    primaries: Gamut | None = None,
-    fps: float | None = None,
-    view: str | None = None,
-    grid: str | tuple[int, int] | None = None,
-    ppd: float | None = None,
-    seed: int = 0,
-    device: str = "auto",
-    jobs: int | None = None,
-    backend: str = "joblib",
-    keep_predictions: bool = True,
+    show: Callable[[Results], None] | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
-    """Do what `hdrbench run` does, and return the rows of scores.csv.
+    """Render SDR inputs, run methods on them, and score the outputs.
 
-    A failed job raises `JobsFailed` once the other results are saved, so that no mean can hide it.
+    The run's folder gets the scores, a table and `report.html`. Work that an earlier run left there is
+    reused if nothing that it depends on has changed.
+
+    Args:
+        methods: One method or several. Each is what `--method` takes, a function or a `torch.nn.Module`.
+            A dictionary gives each a name of your choice. `linear` is always added.
+        datasets: One dataset or several, each a name, a card or a path. The default is the demo.
+        metrics: One metric or several. Each is what `--metric` takes, a function or a metric object.
+        show: A function that is given the saved `Results`, even if some jobs failed.
+        **options: Any of the keywords below.
+
+    Keyword Args:
+        suite (str): The name of a suite to run, such as "open".
+        tracks (str | list[str]): Only these tracks of the suite.
+        quick (bool): Only the suite's small, fixed subset.
+        leaderboard (bool): Whether to add the stored scores of the built-in methods. The default is True.
+        versus (str): The method that the tables compare the others with. The default is "linear".
+        out (str | Path): The run's folder. The default is `runs/<dataset>`, or `runs/<suite>`.
+        root (str | Path): The folder of a named dataset. The default is `$HDRBENCH_DATA/<name>`.
+        protocol (str): The protocol's name. The default is the dataset's own.
+        frames (int): Only so many of each clip's first frames.
+        scenes (str | list[str]): Only the scenes whose names match these shell patterns.
+        overrides (dict): Parameters to set, such as `{"boost.level": 3, "camera.clipped": 0.05}`.
+        sweep (dict): Parameters to vary, such as `{"camera.clipped": [0.01, 0.03, 0.1]}`.
+        transfer (str): The transfer curve of the dataset's files, in place of their tags.
+        primaries (str): Their primaries, in place of their tags.
+        fps (float): Their frames per second.
+        view (str): The part, view or layer to read of EXR files.
+        grid (str | tuple[int, int]): The rows and columns, if each folder holds the views of a grid.
+        ppd (float): Pixels per degree, for HDR-VDP. The default is 30.
+        seed (int): The seed of methods that train or draw random numbers. The default is 0.
+        device (str): "auto" for a GPU where there is one, or a torch device such as "cpu".
+        jobs (int): The number of worker processes. The default is one per core, or one per GPU.
+        backend (str): What runs the jobs: "joblib", "dask" or "slurm".
+        keep_predictions (bool): Whether to keep the methods' outputs. The default is True.
+        force (bool): Whether to compute everything again, even what could be reused.
+
+    Returns:
+        The rows of scores.csv: one for each dataset, scene, method and metric, with its value and status.
+
+    Raises:
+        InputError: If an option or a file is wrong. Earlier results are left as they were.
+        JobsFailed: If a job failed. The other results are saved first.
+
+    Example:
+        >>> scores = run("boost", "demo", "pu21_psnr", scenes="street", frames=1)
+        >>> list(scores.method)
+        ['linear', 'boost']
     """
-    lists = {"methods": methods, "datasets": datasets, "metrics": metrics, "scenes": scenes}
-    values: dict[str, Any] = {key: listed(names) for key, names in lists.items()}
-    values |= {
-        "transfer": transfer,
-        "primaries": primaries,
-        "fps": fps,
-        "view": view,
-        "grid": grid,
-        "ppd": ppd,
-    }
-    values |= {"out": out, "root": root, "protocol": protocol, "frames": frames, "overrides": overrides or {}}
-    values |= {"backend": backend, "keep_predictions": keep_predictions}
-    results = benchmark(Request.parse(values | {"seed": seed, "device": device, "jobs": jobs}, "run"))
+    given = {"methods": methods, "datasets": datasets, "metrics": metrics, **options}
+    results = benchmark(Request.parse({k: v for k, v in given.items() if v is not None}, "run"))
+    if show:
+        show(results)
     if results.failures:
-        raise JobsFailed("\n".join(map(describe_failure, results.failures)))
+        raise JobsFailed("\n".join(failure_lines(results)))
     return results.scores
 
 
 def benchmark(request: Request) -> Results:
+    """Carry out a request, and write its folder.
+
+    Args:
+        request: The run's options.
+
+    Returns:
+        The saved results, which record any jobs that failed.
+    """
     parts = resolve(request)
-    out = (request.out or Path("runs") / "+".join(dataset.name for dataset in parts.datasets)).expanduser()
+    require_method(request.versus, [method.label for method in parts.methods])
+    out = (request.out or _default_folder(request, parts)).expanduser()
     store = claim(out, parts)
     with store.held():
         results = Work.of(request, parts, store).do(out)
-        results.save(tables(results))
-        write_page(results, out)
+        results = with_swept_values(results, parts.dataset_variants, parts.method_variants)
+        _save(results, request.versus)
     return results
 
 
 def claim(out: Path, parts: Parts) -> Store:
-    for dataset in parts.datasets:
-        if dataset.root and out.resolve().is_relative_to(dataset.root):
-            raise InputError(f"{out}: lies within the dataset {dataset.root}. Choose another --out.")
+    """Make sure that a folder can take a run.
+
+    Args:
+        out: The folder. It must be new, empty or that of an earlier run, and lie outside the datasets.
+        parts: What the run uses.
+
+    Returns:
+        The folder's store.
+    """
+    require_outside(out, [root for dataset in parts.datasets for root in dataset.roots])
     return Store.claim(out.absolute())
+
+
+def _default_folder(request: Request, parts: Parts) -> Path:
+    names = dict.fromkeys(variant.name for variant in parts.dataset_variants.values())
+    return Path("runs") / (request.suite or "+".join(names))
+
+
+def _save(results: Results, versus: str) -> None:
+    """Write the run's files, and say so if that leaves the files of `hdrbench report` out of date."""
+    scores, report = results.folder / "scores.csv", results.folder / "report"
+    before = scores.read_bytes() if scores.exists() else None
+    results.save(tables(results, versus=versus))
+    write_page(results, results.folder, versus)
+    if report.is_dir() and scores.read_bytes() != before:
+        say(
+            f"{report} shows the scores from before this run. Renew it with: hdrbench report {results.folder}"
+        )
