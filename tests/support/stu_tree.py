@@ -1,6 +1,6 @@
 """A stand-in for STU: its folders, names, size, border, gamut and litter, filled with other pictures.
 
-python tests/stu_tree.py OUT FRAMES PICTURE...
+python tests/support/stu_tree.py OUT FRAMES PICTURE...
 """
 
 import sys

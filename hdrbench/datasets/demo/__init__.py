@@ -25,7 +25,15 @@ def _world(name: str) -> World:
 
 
 def render_clip(name: str, shift: tuple[float, float] = (0.0, 0.0)) -> Clip:
-    """A scene from a camera that is `shift` metres right of and above its own."""
+    """Open one of the demo's scenes as a video. Each frame is rendered when it is read.
+
+    Args:
+        name: The scene's name.
+        shift: Metres by which to move the camera right and up.
+
+    Returns:
+        30 frames of linear light, at 320×180.
+    """
     world = _world(name)
 
     def read(index: int) -> np.ndarray:
@@ -35,15 +43,22 @@ def render_clip(name: str, shift: tuple[float, float] = (0.0, 0.0)) -> Clip:
 
 
 def render_grid(name: str, grid: tuple[int, int]) -> Clip:
-    """The middle moment of a scene, from an array of parallel cameras around its own."""
+    """Open the middle moment of a scene, as seen by an array of parallel cameras around its own.
+
+    Args:
+        name: The scene's name.
+        grid: The rows and columns of the array.
+
+    Returns:
+        The views, row by row, with their true disparity.
+    """
     world, (rows, columns) = _world(name), grid
 
     @lru_cache(maxsize=1)
     def view(index: int) -> tuple[np.ndarray, np.ndarray]:
         row, column = divmod(index, columns)
-        light, depth = world.view(
-            0.5, (BASELINE * (column - (columns - 1) / 2), BASELINE * ((rows - 1) / 2 - row))
-        )
+        right, up = column - (columns - 1) / 2, (rows - 1) / 2 - row
+        light, depth = world.view(0.5, (BASELINE * right, BASELINE * up))
         return light.numpy(), (FOCAL * BASELINE / depth).numpy()
 
     return Clip(

@@ -1,4 +1,8 @@
-"""The demo's daylight scenes."""
+"""The demo's daylight scenes.
+
+Each function builds one `World` from painted surfaces. Its numbers are places and sizes in metres, colours in
+linear light and seeds of noise, all chosen for how the picture looks. The demo's baseline depends on them.
+"""
 
 import math
 from functools import partial
@@ -41,9 +45,8 @@ def _cloud_layer(x: Tensor, y: Tensor, sun: Span, shade: Tensor, sunlight: Tenso
     distance = 1 / (y + 130)
     density = noise(1.3 * x * distance, 1500 * distance, seed, 6)
     thin = smooth(density, 0.74, 0.5)
-    light = shade * (0.6 + thin) + sunlight * thin**2 * (
-        0.5 + 2.5 * halo(x, y, sun, 260) + 18 * halo(x, y, sun, 70)
-    )
+    near_sun = 0.5 + 2.5 * halo(x, y, sun, 260) + 18 * halo(x, y, sun, 70)
+    light = shade * (0.6 + thin) + sunlight * thin**2 * near_sun
     return cut(light, smooth(density, 0.49, 0.6) * smooth(y, 0, 50))
 
 
@@ -60,9 +63,8 @@ def window() -> World:
     plaster = rgb(0.62, 0.58, 0.5)
 
     def panes(x: Tensor, y: Tensor, soft: float) -> Tensor:
-        return box((x + 0.75) % 0.7, (y - 0.85) % 0.75, (0.03, 0.67), (0.025, 0.725), soft) * box(
-            x, y, (-0.75, 1.35), (0.85, 2.35), soft
-        )
+        glass = box((x + 0.75) % 0.7, (y - 0.85) % 0.75, (0.03, 0.67), (0.025, 0.725), soft)
+        return glass * box(x, y, (-0.75, 1.35), (0.85, 2.35), soft)
 
     def back_wall(x: Tensor, y: Tensor) -> Painted:
         light = 0.07 + lit((x, y, 5), (0, 0, -1), bounce)
@@ -112,9 +114,8 @@ def window() -> World:
         return cut(colour, union(leaves, pot, box(x, y, (1.09, 1.11), (0.4, 0.9))))
 
     def ball(x: Tensor, y: Tensor) -> Painted:
-        colour = rgb(1.6, 0.12, 0.06) * (0.03 + halo(x, y, (0.05, 0.27), 0.12)) + 30 * halo(
-            x, y, (0.06, 0.25), 0.01
-        )
+        glint = 30 * halo(x, y, (0.06, 0.25), 0.01)
+        colour = rgb(1.6, 0.12, 0.06) * (0.03 + halo(x, y, (0.05, 0.27), 0.12)) + glint
         return cut(colour, oval(x, y, (0, 0.15), (0.15, 0.15)))
 
     def trees(x: Tensor, y: Tensor) -> Painted:
@@ -142,18 +143,18 @@ def clouds() -> World:
 
     def meadow(x: Tensor, z: Tensor) -> Painted:
         grass = mix(rgb(0.05, 0.11, 0.015), rgb(0.2, 0.19, 0.04), smooth(noise(x / 9, z / 14, 20), 0.3, 0.7))
-        return grass * (0.3 + 1.4 * noise(1.5 * x, z, 21, 2)) * (
-            0.06 + smooth(z + 9 * noise(x / 3, z / 2, 27, 2), 13, 22)
-        ), 1.0
+        tufts = 0.3 + 1.4 * noise(1.5 * x, z, 21, 2)
+        sunlight = 0.06 + smooth(z + 9 * noise(x / 3, z / 2, 27, 2), 13, 22)
+        return grass * tufts * sunlight, 1.0
 
     def wood(x: Tensor, y: Tensor, size: float, colour: Tensor, gap: float) -> Painted:
         mask = pines(x, y, size / 2.3, size, 22, gap)
         return cut(colour * (7 * noise(9 * x / size, 14 * y / size, 23, 3) - 3.5).exp(), mask)
 
     def balloon(x: Tensor, y: Tensor) -> Painted:
-        across = x / (3 * (1 - (y / 3.2) ** 2).clamp(min=0).sqrt()).maximum(
-            (y + 4.9) * 0.62 * (y < -1)
-        ).clamp(min=0.01)
+        dome = 3 * (1 - (y / 3.2) ** 2).clamp(min=0).sqrt()
+        neck = torch.where(y < -1, (y + 4.9) * 0.62, 0)
+        across = x / dome.maximum(neck).clamp(min=0.01)
         stripes = mix(
             rgb(0.9, 0.06, 0.03),
             rgb(1.1, 0.8, 0.1),

@@ -1,4 +1,8 @@
-"""The demo's night scenes."""
+"""The demo's night scenes.
+
+Each function builds one `World` from painted surfaces. Its numbers are places and sizes in metres, colours in
+linear light and seeds of noise, all chosen for how the picture looks. The demo's baseline depends on them.
+"""
 
 import math
 from functools import partial
@@ -50,9 +54,8 @@ def street() -> World:
         bricks = mix(rgb(0.4, 0.18, 0.1), rgb(0.45, 0.42, 0.36), house) * (
             0.6 + 0.8 * noise(3 * a, 8 * y, seed, 2)
         )
-        glass = box(a % 1.8, y % 2.7, (0.4, 1.4), (0.8, 2.3), 0.03) * smooth(
-            (a % 1.8 - 0.9).abs(), 0.02, 0.05
-        )
+        beside_bar = smooth((a % 1.8 - 0.9).abs(), 0.02, 0.05)
+        glass = box(a % 1.8, y % 2.7, (0.4, 1.4), (0.8, 2.3), 0.03) * beside_bar
         room = cells(a / 1.8, y / 2.7, seed + 1)
         tint = mix(rgb(1, 0.55, 0.2), rgb(0.6, 0.8, 1), smooth(cells(a / 1.8, y / 2.7, seed + 2), 0.6, 0.9))
         inside = (
@@ -71,16 +74,14 @@ def street() -> World:
         colour = mix(tarmac, rgb(0.7, 0.7, 0.65), box(x, z % 4, (-0.08, 0.08), (0, 2), 0.03))
         colour = colour * (0.004 + lit((x, 0, z), (0, 1, 0), lamps))
         for (across, _, ahead), intensity in lamps:
-            colour = colour + intensity * wet**3 * halo(
-                (x - across * z / ahead) * 14, z, (0, ahead * 0.36), 1.6
-            )
+            reflection = halo((x - across * z / ahead) * 14, z, (0, ahead * 0.36), 1.6)
+            colour = colour + intensity * wet**3 * reflection
         return colour, 1.0
 
     def post(x: Tensor, y: Tensor, at: float) -> Painted:
         globe, pole = oval(x, y, (at, 4), (0.2, 0.24)), box(x, y, (at - 0.05, at + 0.05), (0, 3.8))
-        glow = globe * (4 + 90 * halo(x, y, (at, 4), 0.08)) + halo(x, y, (at, 4), 0.2) * oval(
-            x, y, (at, 4), (0.6, 0.6), 0.6
-        )
+        haze = halo(x, y, (at, 4), 0.2) * oval(x, y, (at, 4), (0.6, 0.6), 0.6)
+        glow = globe * (4 + 90 * halo(x, y, (at, 4), 0.08)) + haze
         return rgb(1, 0.6, 0.24) * glow + 0.002 * pole, union(globe, pole)
 
     def car(x: Tensor, y: Tensor) -> Painted:
@@ -141,17 +142,15 @@ def campfire() -> World:
         tongues = noise(9 * (x + sway), 3.5 * y - 10 * time, 65)
         heat = (1.25 * tongues + 0.32 - 0.8 * y - 7 * (x + sway) ** 2).clamp(min=0) * smooth(y, 0, 0.12)
         glow = rgb(16, 5, 0.5) * heat**2 + rgb(25, 22, 7) * heat**5
-        sparks = smooth(noise(45 * (x + sway), 16 * y - 22 * time, 66, 1), 0.78, 0.8) * oval(
-            x, y, (0, 1), (0.3, 0.6), 0.5
-        )
+        above_fire = oval(x, y, (0, 1), (0.3, 0.6), 0.5)
+        sparks = smooth(noise(45 * (x + sway), 16 * y - 22 * time, 66, 1), 0.78, 0.8) * above_fire
         return glow + rgb(3, 0.9, 0.1) * sparks, smooth(heat, 0, 0.3)
 
     def logs(x: Tensor, y: Tensor) -> Painted:
         timber = union(*(box(x, y - slope * x, (-0.42, 0.42), (0.1, 0.18)) for slope in (-0.3, 0.25)))
         cracks = rgb(4, 0.6, 0.03) * smooth(noise(14 * x, 40 * y, 67, 3), 0.55, 0.8) + rgb(0.01, 0.005, 0.002)
-        stones = oval(x % 0.2, y, (0.1, 0.02), (0.1, 0.085)) * smooth(
-            noise(9 * x, 9 * y, 68, 2) - 3 * y, 0.2, 0.25
-        )
+        rough_top = smooth(noise(9 * x, 9 * y, 68, 2) - 3 * y, 0.2, 0.25)
+        stones = oval(x % 0.2, y, (0.1, 0.02), (0.1, 0.085)) * rough_top
         return cut(
             mix(cracks, rgb(0.12, 0.05, 0.02) * smooth(y, -0.04, 0.14) ** 3, stones), union(timber, stones)
         )

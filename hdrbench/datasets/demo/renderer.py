@@ -24,7 +24,18 @@ PLANE_AXES = {"x": (2, 1), "y": (0, 2), "z": (0, 1)}
 
 @dataclass(frozen=True)
 class Surface:
-    """The rectangle `across` × `along` in the plane where `axis` equals `at`."""
+    """A painted rectangle that is perpendicular to one axis.
+
+    Attributes:
+        axis: "x", "y" or "z".
+        at: Its position on that axis.
+        across: Its extent along the first axis of its plane: z for a side wall, and else x.
+        along: Its extent along the second: z for a floor, and else y.
+        paint: Gives its colour and opacity from those two coordinates.
+        texels: The size of its texture, across and along.
+        moves: Gives its displacement at a time from 0 to 1.
+        animated: Whether `paint` also takes the time.
+    """
 
     axis: str
     at: float
@@ -33,9 +44,17 @@ class Surface:
     paint: Paint
     texels: tuple[int, int] = (256, 256)
     moves: Callable[[float], Point] = lambda time: (0.0, 0.0, 0.0)
-    animated: bool = False  # then `paint` also takes the time
+    animated: bool = False
 
     def texture(self, time: float) -> Tensor:
+        """Paint the surface.
+
+        Args:
+            time: The moment, from 0 to 1.
+
+        Returns:
+            4 × rows × columns: RGB times opacity, and opacity.
+        """
         return self._painted(time) if self.animated else self._still
 
     @cached_property
@@ -50,7 +69,14 @@ class Surface:
         return torch.cat([colour.expand(3, *a.shape), torch.as_tensor(opacity).expand(1, *a.shape)])
 
     def frame(self, time: float) -> np.ndarray:
-        """The matrix from texture coordinates (u, v, 1), each within ±1, to the world."""
+        """Place the surface in the world.
+
+        Args:
+            time: The moment, from 0 to 1.
+
+        Returns:
+            The matrix from texture coordinates (u, v, 1), each within ±1, to the world's.
+        """
         matrix = np.zeros((3, 3))
         matrix["xyz".index(self.axis), 2] = self.at
         for column, (low, high) in enumerate((self.across, self.along)):
@@ -61,12 +87,28 @@ class Surface:
 
 @dataclass(frozen=True)
 class World:
-    surfaces: Sequence[Surface]  # back to front
-    path: tuple[Point, Point]  # of the camera, from time 0 to time 1
-    turn: Span  # degrees to the right
+    """A scene and the movement of its camera.
+
+    Attributes:
+        surfaces: The surfaces, from back to front.
+        path: The camera's place at the times 0 and 1.
+        turn: Its direction at those times, in degrees to the right.
+    """
+
+    surfaces: Sequence[Surface]
+    path: tuple[Point, Point]
+    turn: Span
 
     def view(self, time: float, shift: Span = (0.0, 0.0)) -> tuple[Tensor, Tensor]:
-        """Radiance, and depth. A `shift` of the camera by s moves a point by FOCAL·s/depth pixels."""
+        """Render one frame.
+
+        Args:
+            time: The moment, from 0 to 1.
+            shift: Metres to move the camera right and up. A shift s moves a point by FOCAL·s/depth pixels.
+
+        Returns:
+            The radiance, height × width × RGB, and the depth in metres, height × width.
+        """
         yaw = math.radians(self.turn[0] + time * (self.turn[1] - self.turn[0]))
         axes = np.array([[math.cos(yaw), 0, -math.sin(yaw)], [0, 1, 0], [math.sin(yaw), 0, math.cos(yaw)]])
         start, end = np.array(self.path)
@@ -83,6 +125,7 @@ class World:
 
 
 def _draw(texture: Tensor, homography: np.ndarray, image: Tensor, depth: Tensor) -> None:
+    """Lay a texture over `image`, and update `depth` where it is opaque. Only its bounding box is touched."""
     corners = homography @ [[-1, -1, 1, 1], [-1, 1, -1, 1], [1, 1, 1, 1]]
     size = np.array(depth.shape[::-1])
     low, high = np.zeros(2, int), size
