@@ -3,12 +3,12 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
 from hdrbench.core.errors import reading
-from hdrbench.core.settings import Settings
+from hdrbench.core.settings import Settings, optional
 
 # A wheel carries the cards inside the package; a checkout keeps them beside it.
 PACKAGE = Path(__file__).parent.parent
@@ -63,7 +63,20 @@ class Card(Settings):
         return dict(sorted((path.stem, path) for path in (BUILT_IN / cls.folder).rglob("*.toml")))
 
 
+Address = Annotated[str, Field(pattern=r"^https?://")]
+
+
 class Download(Settings):
+    """A file that is fetched when it is missing.
+
+    Attributes:
+        file: Its name.
+        url: Its address.
+        sha256: The hash that its content must have.
+        mirrors: Other addresses of the same content, which are tried in order if `url` fails.
+    """
+
     file: str = Field(pattern=r"^[^/\\:.][^/\\:]*$")
-    url: str = Field(pattern=r"^https?://")
+    url: Address
     sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    mirrors: tuple[Address, ...] = optional(())
