@@ -31,8 +31,8 @@ def restored(output: np.ndarray, sdr: Clip, index: int, white: float = 1.0) -> n
     Example:
         >>> codes, wide = np.full((1, 1, 1, 3), [255, 0, 0], np.uint8), np.float32([[[1.2, -0.04, -0.02]]])
         >>> sdr = Clip.of(codes, exact=lambda index: wide)
-        >>> restored(100 * sdr.linearised()[0], sdr, 0, white=100).round(2)
-        array([[[120.,  -4.,  -2.]]], dtype=float32)
+        >>> restored(100 * sdr.linearised()[0], sdr, 0, white=100).round().tolist()
+        [[[120.0, -4.0, -2.0]]]
     """
     if sdr.exact is None:
         return output

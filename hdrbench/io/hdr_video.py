@@ -16,8 +16,8 @@ from av.container import InputContainer, OutputContainer
 from hdrbench.core.errors import reading
 from hdrbench.imaging.clip import Clip
 from hdrbench.io import light_levels
+from hdrbench.io.container import open_container
 from hdrbench.io.hevc import VideoFormat, write_hevc
-from hdrbench.io.video import open_container
 from hdrbench.io.ycbcr import coded_size
 
 AAC_BITS_A_CHANNEL = 128_000

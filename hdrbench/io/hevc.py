@@ -9,18 +9,25 @@ import av
 import numpy as np
 from pydantic import Field
 
-from hdrbench.core.encoding import GAMUTS
 from hdrbench.core.settings import Settings
 from hdrbench.imaging import colour
 from hdrbench.imaging.clip import Clip, Timing
 from hdrbench.imaging.tensors import in_threads
+from hdrbench.io.description import Siting
 from hdrbench.io.light_levels import LightLevels
-from hdrbench.io.ycbcr import BT2020, LIMITED_RANGE, WEIGHTS, Coding, coded_size, frame_420
+from hdrbench.io.ycbcr import (
+    BT2020,
+    LIMITED_RANGE,
+    WEIGHTS,
+    Coding,
+    coded_size,
+    halving,
+    padded,
+    padded_planes,
+)
 
 CODING = Coding(WEIGHTS[BT2020], 10)
-TO_REC2020 = np.vstack(
-    [colour.conversion(GAMUTS["rec709"], GAMUTS["rec2020"]), colour.REC2020_LUMINANCE], dtype=np.float32
-)
+PIXEL_FORMAT = "yuv420p10le"
 TRANSFER_TAGS, REC2020_TAG = {"pq": 16, "hlg": 18}, 9
 Preset = Literal[
     "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow"
@@ -39,26 +46,39 @@ class VideoFormat(Settings):
         return min(most, self.peak or most)
 
 
-def to_frame(light: np.ndarray, video: VideoFormat) -> tuple[av.VideoFrame, LightLevels]:
-    """From linear Rec.709 in cd/m², finite and not negative."""
-    from hdrbench.io.kernels import light_to_signal
+def to_frame(
+    light: np.ndarray, video: VideoFormat, gain: float = 1.0, interlaced: bool = False
+) -> tuple[av.VideoFrame, LightLevels]:
+    """Convert light to a frame for the encoder, and measure it.
 
-    levels, sums, hlg = LightLevels(), [], video.transfer == "hlg"
-    gains = colour.tabulated(colour.hlg_scene_gain) if hlg else None
-    curve = colour.tabulated(colour.scene_to_hlg if hlg else colour.light_to_pq)
+    Args:
+        light: Height × width × finite linear Rec.709. Colours outside Rec.2020 are clipped to it.
+        video: The format.
+        gain: What takes `light` to cd/m².
+        interlaced: Whether the chroma of each field is kept apart.
 
-    def signal(pixels: np.ndarray) -> np.ndarray:
-        coded = np.empty((3, len(pixels)), np.float32)
-        highest, total, clipped = light_to_signal(
-            pixels, TO_REC2020, np.float32(video.ceiling), gains, curve, coded
-        )
-        levels.include(LightLevels(highest, 0, clipped))
-        sums.append(total)
-        return coded
+    Returns:
+        The frame, at its `coded_size`, and its light levels.
+    """
+    from hdrbench.io.kernels import light_to_ycbcr, mix_rows
 
-    frame = frame_420(light, signal, CODING)
-    levels.max_fall = sum(sums) / (frame.height * frame.width)
-    return frame, levels
+    light, hlg = padded(light), video.transfer == "hlg"
+    height, width = light.shape[:2]
+    frame, chroma = av.VideoFrame(width, height, PIXEL_FORMAT), np.empty((2, height, width // 2), np.float32)
+    luma, *chroma_planes = padded_planes(frame)
+    highest, total, clipped = light_to_ycbcr(
+        light,
+        np.vstack([gain * colour.REC709_TO_REC2020, colour.REC2020_LUMINANCE], dtype=np.float32),
+        np.float32(video.ceiling),
+        colour.tabulated(colour.hlg_scene_gain) if hlg else None,
+        colour.tabulated(colour.scene_to_hlg if hlg else colour.light_to_pq),
+        np.hstack([CODING.matrix, CODING.black], dtype=np.float32),
+        luma,
+        chroma,
+    )
+    for source, plane in zip(chroma, chroma_planes, strict=True):
+        mix_rows(source, *halving(height, Siting.TOP_LEFT, interlaced), plane)
+    return frame, LightLevels(highest, total / (height * width), clipped)
 
 
 def exact_rate(fps: float) -> Fraction:
@@ -75,7 +95,7 @@ def write_hevc(
     timing = like.timing or Timing(1 / rate, range(len(like) + 1))
     quality = "lossless=1" if video.crf == 0 else f"crf={video.crf}:hdr10-opt={int(video.transfer == 'pq')}"
     quality += ":bframes=0" * (len(like) < 4)  # x265 would give so few frames no valid decoding times
-    options = {"preset": video.preset, "x265-params": f"log-level=none:info=0:chromaloc=0:{quality}"}
+    options = {"preset": video.preset, "x265-params": f"log-level=none:info=0:chromaloc=2:{quality}"}
     with av.open(str(path.absolute()), "w", "mp4") as container:
         stream = container.add_stream("libx265", rate, options, time_base=timing.tick)
         encoder = stream.codec_context

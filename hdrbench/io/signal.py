@@ -1,10 +1,10 @@
 """From the R'G'B' codes of a video or a picture to the frames of a clip."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, cast, get_args
+from typing import cast, get_args
 
 import numpy as np
 import torch
@@ -13,20 +13,11 @@ from hdrbench.core.encoding import DEFAULT_CURVE, GAMUTS, Chromaticities, Curve,
 from hdrbench.core.errors import InputError
 from hdrbench.imaging import colour
 from hdrbench.imaging.clip import Clip
-from hdrbench.io.description import UNSPECIFIED, UNTAGGED, Description, Unsupported  # noqa: F401
+from hdrbench.io.description import Description, Unsupported
 
-TRANSFERS: dict[int, Transfer] = {1: "bt1886", 4: "gamma2.2", 13: "srgb"}
 STATE_IT = "State it with --transfer (for an SDR input, --input-transfer), or in a dataset card."
 FINEST_CODE = 65535
 HDR_TRANSFERS = ("linear", "pq", "hlg")
-
-T = TypeVar("T")
-
-
-def by_tag(kind: str, code: int, table: Mapping[int, T], path: Path, advice: str = "") -> T:
-    if code not in table:
-        raise InputError(f"{path}: H.273 {kind} {code} is not supported. {advice}".strip())
-    return table[code]
 
 
 @dataclass(frozen=True)
@@ -44,10 +35,6 @@ class Signal:
     primaries: Gamut | Chromaticities
     notes: tuple[str, ...] = ()
     bits: int = 8
-
-    @classmethod
-    def of(cls, bits: int, transfer_tag: int, primaries_tag: int, declared: Declared, path: Path) -> "Signal":
-        return cls.described(Description.from_h273(primaries_tag, transfer_tag), bits, declared, path)
 
     @classmethod
     def described(cls, description: Description, bits: int, declared: Declared, path: Path) -> "Signal":
@@ -90,10 +77,10 @@ class Signal:
 
     @property
     def curve(self) -> Curve | None:
-        """The curve of the 8-bit codes that `decode` gives, or None for HDR."""
+        """The curve of the 8-bit codes that `decode` gives, or None for HDR. Other powers become sRGB."""
         if self.transfer in HDR_TRANSFERS:
             return None
-        return cast(Curve, self.transfer) if self.transfer in get_args(Curve) else DEFAULT_CURVE
+        return cast(Curve, self.transfer) if self.transfer in get_args(Curve) else "srgb"
 
     @property
     def absolute(self) -> bool:
@@ -150,13 +137,25 @@ class Signal:
         """
         from hdrbench.io.kernels import codes_to_light
 
+        light = np.empty(codes.shape, np.float32)
+        codes_to_light(np.ascontiguousarray(codes, np.uint16), *self.tables(white, black), light)
+        return light
+
+    def tables(self, white: int, black: int = 0) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+        """Express the way from codes to light as the kernels take it.
+
+        Args:
+            white: The code for a signal of 1.
+            black: The code for a signal of 0.
+
+        Returns:
+            The linear value of each 16-bit code; HLG's display gain as a tabulated function of luminance,
+            or None; and the matrix to Rec.709, with a fourth row that gives that luminance.
+        """
         matrix = colour.conversion(self.chromaticities, GAMUTS["rec709"]).round(12)
         rows = np.vstack([matrix, colour.REC2020_LUMINANCE], dtype=np.float32)
         gains = colour.tabulated(colour.hlg_display_gain) if self.transfer == "hlg" else None
-        pixels = np.ascontiguousarray(codes, np.uint16).reshape(-1, 3)
-        light = np.empty(codes.shape, np.float32)
-        codes_to_light(pixels, _light_table(self.transfer, white, black), gains, rows, light.reshape(-1, 3))
-        return light
+        return _light_table(self.transfer, white, black), gains, rows
 
     def still(
         self, path: Path, size: tuple[int, int], codes: Callable[[], np.ndarray], white: int, black: int = 0

@@ -1,148 +1,158 @@
 """Video files, with access to any frame by its number."""
 
-import math
+import os
+import threading
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import chain, dropwhile, islice
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import av
 import numpy as np
-from av.stream import Disposition
+from av.video.frame import PictureType
 
-from hdrbench.core.encoding import DEFAULT_FPS, Declared
+from hdrbench.core.cores import thread_limit
+from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError, reading
-from hdrbench.imaging.clip import Clip, Timing
-from hdrbench.io.frames import FrameReader
-from hdrbench.io.limits import check_size
+from hdrbench.imaging.clip import Clip
+from hdrbench.io.container import FAILURES, open_container
+from hdrbench.io.frames import FrameReader, container_description
+from hdrbench.io.timeline import KeyFrame, Timeline, is_damaged, numbered_frames, packet_stamp, video_packets
 
-# A playlist under a video's name must not make FFmpeg open other files or addresses.
-CONTAINERS = {"format_whitelist": "mov,matroska,avi,mpegts,yuv4mpegpipe"}
-FAILURES = (av.FFmpegError, ValueError)
-CURSORS = 2  # one for the frame at hand, and one for a metric that looks ahead
-
-
-def open_container(path: Path) -> tuple[av.container.InputContainer, av.VideoStream]:
-    """A file and its main stream: the largest, since the others are previews, depth maps or covers."""
-    container = av.open(str(path.absolute()), container_options=CONTAINERS)
-    streams = [
-        s
-        for s in container.streams.video
-        if s.codec_context and Disposition.attached_pic not in s.disposition
-    ]
-    if not streams:
-        raise InputError(f"{path}: has no video stream that can be decoded")
-    stream = max(streams, key=_prominence)
-    check_size(path, stream.codec_context.height, stream.codec_context.width)
-    stream.codec_context.thread_type = "AUTO"
-    return container, stream
+CURSORS = 2  # one for the frame at hand, and one for a method or a metric that looks ahead
+MAX_DECODING_THREADS = 8  # each holds a frame
 
 
-def _prominence(stream: av.VideoStream) -> tuple[bool, int, bool]:
-    pixels = stream.codec_context.height * stream.codec_context.width
-    return stream.frames != 1, pixels, Disposition.default in stream.disposition
+def open_video(path: Path, declared: Declared) -> Clip:
+    """Open a video file. All of its packets are checked now, and its frames are decoded when they are read.
+
+    Args:
+        path: The file.
+        declared: What the user states, which overrides the file's tags.
+
+    Returns:
+        The main stream as a clip, cropped and upright.
+    """
+    with reading(path, *FAILURES):
+        timeline = Timeline.of(path)
+        cursor = _Cursor(path, timeline, threads=1)
+        with cursor.container:
+            stated, notes = container_description(cursor.stream, path), _stream_notes(cursor.stream)
+            first = cursor.frame(0)
+        reader = FrameReader.of(first, stated, declared, path)
+    frames, signal = _Frames(path.absolute(), timeline), reader.signal
+
+    def converted(index: int, convert: Callable[[av.VideoFrame], np.ndarray]) -> np.ndarray:
+        with reading(path, *FAILURES):
+            frame = frames.get(index)
+            if change := reader.change_in(frame):
+                raise InputError(f"{path}: frames change {change} at frame {index}")
+            return convert(frame)
+
+    clip = Clip(
+        str(path),
+        len(timeline.indices),
+        *reader.size,
+        read=lambda index: converted(index, reader.pixels),
+        curve=signal.curve,
+        absolute=signal.absolute,
+        fps=timeline.fps,
+        notes=(*reader.notes, *timeline.notes, *notes),
+        timing=timeline.timing,
+    )
+    if signal.exceeds_codes:
+        return replace(clip, exact=lambda index: converted(index, reader.light))
+    return clip
 
 
-@dataclass(frozen=True)
-class Timeline:
-    timing: Timing
-    keys: list[tuple[int, int]]  # of each key frame: its stamp, and one to seek to that is not later
-
-    @classmethod
-    def of(cls, path: Path) -> "Timeline":
-        container, stream = open_container(path)
-        stamps, keys, packets, last, end = [], [], 0, (-math.inf, 0), 0.0
-        with container:
-            for packet in container.demux():
-                if packet.pts is None or not packet.size:
-                    continue
-                end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream is stream and not packet.is_corrupt:
-                    packets += 1
-                    if packet.is_keyframe:
-                        keys.append(
-                            (packet.pts, (packet.dts or 0) if _seeks_by_dts(container) else packet.pts)
-                        )
-                    if not packet.is_discard:
-                        stamps.append(packet.pts)
-                        last = max(last, (packet.pts, packet.duration or 0))
-            # MP4 lists its packets; Matroska gives only a duration.
-            duration = (container.duration or 0) / av.time_base
-            short = packets < len(stream.index_entries) if stream.frames else end < duration - 0.1
-            if short or not stamps or not keys:
-                raise ValueError(f"it ends early, after {len(stamps)} frames")
-            if len(set(stamps)) < len(stamps):
-                raise ValueError("two frames have the same timestamp")
-            tick = cast(Fraction, stream.time_base)
-        stamps.sort()
-        stamps.append(stamps[-1] + (last[1] or max(1, round(1 / DEFAULT_FPS / tick))))
-        return cls(Timing(tick, stamps), sorted(keys))
-
-    @property
-    def fps(self) -> float:
-        """The mean rate, since a variable one has no other."""
-        starts = self.timing.stamps[:-1]
-        seconds = (starts[-1] - starts[0]) * self.timing.tick
-        return float((len(starts) - 1) / seconds) if seconds else DEFAULT_FPS
+def _stream_notes(stream: av.VideoStream) -> list[str]:
+    notes = []
+    if stream.sample_aspect_ratio and stream.sample_aspect_ratio != 1:
+        notes.append(
+            f"its pixels have an aspect ratio of {stream.sample_aspect_ratio}, and are not resampled"
+        )
+    if len(stream.container.streams.video) > 1:
+        notes.append(f"of its video streams, only number {stream.index} is read")
+    return notes
 
 
-def _seeks_by_dts(container: av.container.InputContainer) -> bool:
-    return container.format.name in ("mpegts", "avi")
+class _Cursor:
+    """One decoder. It goes forwards, and starts again at a key frame only where that saves work."""
 
-
-class Cursor:
-    """Decodes forwards, and seeks to a key frame only where that saves work."""
-
-    def __init__(self, path: Path, timeline: Timeline) -> None:
-        self.container, self.stream = open_container(path)
-        self.timeline = timeline
-        self.frames: Iterator[av.VideoFrame] = iter(())
+    def __init__(self, path: Path, timeline: Timeline, threads: int) -> None:
+        self.path, self.timeline, self.threads = path, timeline, threads
+        self.container, self.stream = open_container(path, threads)
+        self.is_unread = True
+        self.frames: Iterator[tuple[int, av.VideoFrame]] = iter(())
         self.latest: av.VideoFrame | None = None
         self.index = -1
 
     def frame(self, index: int) -> av.VideoFrame:
-        stamps, keys = self.timeline.timing.stamps, self.timeline.keys
-        stamp, previous = stamps[index], stamps[max(0, index - 1)]
-        key, target = keys[max(0, bisect_right(keys, (stamp, math.inf)) - 1)]
-        frame, self.latest = self.latest, None
-        if frame is None or not min(key, previous) <= stamps[self.index] <= stamp:
-            self.container.seek(target, stream=self.stream)
-            self.frames, frame = self.container.decode(self.stream), None
-        while frame is None or frame.pts != stamp:
-            frame = next(self.frames, None)
-            if frame is None or frame.is_corrupt or cast(int, frame.pts) > stamp:
-                raise ValueError(f"frame {index} cannot be decoded")
+        if self.latest is not None and index == self.index:
+            return self.latest
+        keys = self.timeline.keys
+        nearest = max(0, bisect_right(keys, index, key=lambda key: key.frame) - 1)
+        is_on_the_way = self.latest is not None and min(keys[nearest].frame, index - 1) <= self.index < index
+        self.latest = None  # so that the next read starts afresh if this one fails
+        if not is_on_the_way:
+            self._start_at(keys[nearest])
+            while nearest and self._starts_predicted():
+                nearest -= 1
+                self._start_at(keys[nearest])
+        frame = self._advance_to(index)
+        if frame is None:
+            raise ValueError(f"frame {index} cannot be decoded")
         self.latest, self.index = frame, index
         return frame
 
+    def _start_at(self, key: KeyFrame) -> None:
+        if key.frame and key.seek_to is not None:
+            self.container.seek(key.seek_to, stream=self.stream)
+            packets: Iterator[av.Packet] = dropwhile(
+                lambda packet: packet_stamp(packet, self.container) != key.stamp,
+                video_packets(self.container, self.stream),
+            )
+        else:
+            if not self.is_unread:
+                self.container, self.stream = open_container(self.path, self.threads)
+            packets = islice(video_packets(self.container, self.stream), key.number, None)
+        self.frames, self.is_unread = numbered_frames(self.stream, packets, key.number), False
 
-def open_video(path: Path, declared: Declared) -> Clip:
-    with reading(path, *FAILURES):
-        timeline = Timeline.of(path)
-        cursors = [Cursor(path, timeline)]  # the most recently used is last
-        first = cursors[0].frame(0)
-    reader = FrameReader.of(first, declared, path)
-    size, notes = reader.orientation.size(first.height, first.width), reader.notes
-    if len(cursors[0].container.streams.video) > 1:
-        notes += (f"of its video streams, only number {cursors[0].stream.index} is read",)
+    def _starts_predicted(self) -> bool:
+        """With intra refresh, a frame that is flagged as a key frame still depends on earlier ones."""
+        first = list(islice(self.frames, 1))
+        self.frames = chain(first, self.frames)
+        return not first or first[0][1].pict_type == PictureType.P
 
-    def nearest(index: int) -> Cursor:
-        behind = [cursor for cursor in cursors if cursor.index <= index]
-        if not behind and len(cursors) < CURSORS:
-            cursors.insert(0, Cursor(path, timeline))
-        chosen = max(behind, key=lambda cursor: cursor.index, default=cursors[0])
-        cursors.sort(key=lambda cursor: cursor is chosen)
-        return chosen
+    def _advance_to(self, index: int) -> av.VideoFrame | None:
+        for number, frame in self.frames:
+            reached = self.timeline.indices.get(number, -1)
+            if reached >= index:
+                return frame if reached == index and not is_damaged(frame) else None
+        return None
 
-    def read(index: int) -> np.ndarray:
-        with reading(path, *FAILURES):
-            pixels = reader.pixels(nearest(index).frame(index))
-        if pixels.shape[:2] != size:
-            raise InputError(f"{path}: frames change size at frame {index}")
-        return pixels
 
-    signal, timing = reader.signal, timeline.timing
-    length = len(timing.stamps) - 1
-    return Clip(str(path), length, *size, read, signal.curve, signal.absolute, timeline.fps, notes, timing)
+class _Frames:
+    """The decoded frames of a file, for any thread or process. Decoders are opened when they are needed."""
+
+    def __init__(self, path: Path, timeline: Timeline) -> None:
+        self.path, self.timeline, self.lock = path, timeline, threading.Lock()
+        self.threads = min(thread_limit(), MAX_DECODING_THREADS)
+        self.cursors: dict[
+            int, list[_Cursor]
+        ] = {}  # by process, since a fork has none of a decoder's threads
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Frames, (self.path, self.timeline)
+
+    def get(self, index: int) -> av.VideoFrame:
+        with self.lock:
+            cursors = self.cursors.setdefault(os.getpid(), [])  # the most recently used is last
+            behind = [cursor for cursor in cursors if cursor.index <= index]
+            if not behind and len(cursors) < CURSORS:
+                cursors.insert(0, _Cursor(self.path, self.timeline, self.threads))
+            chosen = max(behind, key=lambda cursor: cursor.index, default=cursors[0])
+            cursors.sort(key=lambda cursor: cursor is chosen)
+            return chosen.frame(index)

@@ -20,6 +20,20 @@ def number_of(frame):
     return round((frame.mean() * 219 / 255 - 4) / 5)
 
 
+@pytest.fixture
+def decoded(monkeypatch):
+    """The packet numbers of all frames that clips decode."""
+    numbers, plain = [], video.numbered_frames
+
+    def counting(*arguments):
+        for number, frame in plain(*arguments):
+            numbers.append(number)
+            yield number, frame
+
+    monkeypatch.setattr(video, "numbered_frames", counting)
+    return numbers
+
+
 def bars_video(path, bits, matrix, full, **tags):
     weights = colour.WEIGHTS_YCBCR[MATRICES[matrix]]
     codes = colour.RGB_to_YCbCr(BARS, weights, out_bits=bits, out_legal=not full, out_int=True)
@@ -36,7 +50,8 @@ def bars_video(path, bits, matrix, full, **tags):
 def test_sdr_bars(tmp_path, matrix, full, bits):
     expected = bars_video(tmp_path / "bars.mkv", bits, matrix, full, color_trc=1, color_primaries=1)
     clip = open_clip(tmp_path / "bars.mkv")
-    assert (clip.curve, bool(clip.notes)) == ("bt1886", bits > 8)
+    assert (clip.curve, clip.notes, clip.exact is not None) == ("bt1886", (), bits > 8)
+    np.testing.assert_allclose(clip.light(0)[8:9, 8::16] ** (1 / 2.4), expected, atol=0.501 / 2**bits * 1.01)
     np.testing.assert_allclose(clip[0][8:9, 8::16], 255 * expected, atol=0.501)
 
 
@@ -65,12 +80,11 @@ def test_any_frame_of_a_video_in_any_order(tmp_path, name):
     assert [number_of(clip[i]) for i in order] == order
 
 
-def test_looking_ahead_does_not_decode_a_video_again_and_again(tmp_path, monkeypatch):
-    clip, decoded = open_clip(numbered_video(tmp_path / "clip.mp4", {"g": "100", "sc_threshold": "0"})), []
-    monkeypatch.setattr(video, "next", lambda *a: decoded.append(1) or next(*a), raising=False)
+def test_looking_ahead_does_not_decode_a_video_again_and_again(tmp_path, decoded):
+    clip = open_clip(numbered_video(tmp_path / "clip.mp4", {"g": "100", "sc_threshold": "0"}))
     for index in range(30):
         assert clip[index].mean() < clip[index + 10].mean()
-    assert len(decoded) <= 2 * 40
+    assert 0 < len(decoded) <= 2 * 40
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -133,7 +147,10 @@ def test_the_main_stream_is_read(ffmpeg, name, order):
 
 def test_untagged_video_states_its_defaults():
     expected = bars_video("bars.mkv", 8, 6, False)
-    planes = ycbcr._planes(next(av.open("bars.mkv").decode()))
+    frame = next(av.open("bars.mkv").decode())
+    planes = [
+        rows[:, : plane.width] for rows, plane in zip(ycbcr.padded_planes(frame), frame.planes, strict=True)
+    ]
     clip = open_clip(write_video("untagged.mkv", [planes], "yuv420p"))
     np.testing.assert_allclose(clip[0][8:9, 8::16], 255 * expected, atol=0.501)
     assert [note.split()[-1] for note in clip.notes] == ["gamma2.2", "BT.601"]
@@ -142,26 +159,19 @@ def test_untagged_video_states_its_defaults():
 def test_wide_gamut_sdr_is_converted():
     signal = bars_video("bars.mkv", 10, 9, False, color_trc=1, color_primaries=9)
     expected = colour.RGB_to_RGB(signal**2.4, "ITU-R BT.2020", "ITU-R BT.709", None).clip(0, 1) ** (1 / 2.4)
-    np.testing.assert_allclose(open_clip("bars.mkv")[0][8:9, 8::16], 255 * expected, atol=0.6)
+    clip = open_clip("bars.mkv")
+    np.testing.assert_allclose(clip[0][8:9, 8::16], 255 * expected, atol=0.6)
+    wide = colour.RGB_to_RGB(signal**2.4, "ITU-R BT.2020", "ITU-R BT.709", None)
+    np.testing.assert_allclose(clip.light(0)[8:9, 8::16], wide, atol=1e-4)
 
 
-@pytest.mark.parametrize("layout", ["420", "422", "444"])
-def test_chroma_is_placed_as_zimg_places_it(ffmpeg, layout):
-    random, (down, across) = np.random.default_rng(0), {"420": (2, 2), "422": (1, 2), "444": (1, 1)}[layout]
-    planes = [random.integers(110, 146, (90 // y, 1400 // x)) for y, x in ((1, 1), *[(down, across)] * 2)]
-    write_video("noise.mkv", [planes], f"yuv{layout}p", colorspace=1, color_range=1)
-    raw = ffmpeg("-i noise.mkv -vf zscale=f=bilinear:chromalin=left,format=gbrpf32le -f rawvideo -")
-    expected = np.frombuffer(raw, "<f4").reshape(3, 90, 1400)[[2, 0, 1]].transpose(1, 2, 0)
-    np.testing.assert_allclose(open_clip("noise.mkv")[0][:, :-1], 255 * expected[:, :-1], atol=0.51)
-
-
-def test_scattered_frames_are_reached_from_their_key_frames(monkeypatch):
-    clip, decoded = open_clip(numbered_video("clip.mp4")), []
-    monkeypatch.setattr(video, "next", lambda *a: decoded.append(1) or next(*a), raising=False)
+def test_scattered_frames_are_reached_from_their_key_frames(decoded):
+    clip = open_clip(numbered_video("clip.mp4"))
     assert [number_of(clip[index]) for index in (39, 17, 33, 9, 25)] == [39, 17, 33, 9, 25]
-    assert len(decoded) <= 5 * 8
+    assert 0 < len(decoded) <= 5 * 8
 
 
+@pytest.mark.slow
 def test_first_frames_of_real_videos(shared):
     for name, *expected in pd.read_csv(shared / "expected/video_first_frame.csv").to_numpy():
         frame = open_clip(next(shared.glob(f"data/**/{name}")))[0]

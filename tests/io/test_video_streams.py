@@ -1,0 +1,162 @@
+"""Videos that were cut, joined, remuxed or cropped by their container."""
+
+import os
+import pickle
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from material import numbered_video
+
+from hdrbench import InputError, open_clip
+
+X265 = "-c:v libx265 -x265-params log-level=none:keyint=8:open-gop=1:scenecut=0:b-adapt=0"
+X264 = "-c:v libx264 -g 8 -bf 2 -b_strategy 0 -sc_threshold 0"
+
+
+@pytest.fixture
+def moving(ffmpeg):
+    """Encodes 40 frames that differ and that need B-frames."""
+
+    def encode(how):
+        ffmpeg(f"-f lavfi -i testsrc2=s=64x64:d=1.6 -pix_fmt yuv420p -color_range tv {how}")
+        return how.split()[-1]
+
+    return encode
+
+
+def assert_frames_are_ffmpegs(ffmpeg, path):
+    """In order, and then in any order."""
+    raw = ffmpeg(f"-v quiet -i {path} -fps_mode passthrough -vf extractplanes=y -f rawvideo -")
+    clip, expected = open_clip(path), np.frombuffer(raw, "u1").reshape(-1, 64, 64)
+    assert len(clip) == len(expected)
+    assert (np.diff(clip.times) > 0).all()
+    for index in [*range(len(clip)), *np.random.default_rng(0).integers(len(clip), size=15)]:
+        errors = abs(expected - (16 + clip[index] @ [0.299, 0.587, 0.114] * 219 / 255)).mean((1, 2))
+        assert errors[index] == errors.min()
+    return clip
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        f"{X264} a.avi",
+        "-c:v mpeg4 -g 8 -bf 2 a.avi",
+        f"{X264} -flags +ildct a.mts",
+        "-c:v libx264 -g 8 -bf 0 -intra-refresh 1 a.mp4",
+        f"{X264} -movflags frag_keyframe+empty_moov a.mp4",
+    ],
+)
+def test_every_frame_comes_once_and_in_order(ffmpeg, moving, how):
+    clip = assert_frames_are_ffmpegs(ffmpeg, moving(how))
+    assert (len(clip), clip.fps) == (40, 25)
+
+
+def test_a_raw_stream_that_was_remuxed_has_its_stamps_in_decoding_order(ffmpeg, moving):
+    ffmpeg(f"-i {moving(f'{X264} raw.h264')} -c copy a.mp4")
+    assert open_clip("a.mp4").fps == pytest.approx(25)
+    assert_frames_are_ffmpegs(ffmpeg, "a.mp4")
+
+
+@pytest.mark.parametrize(
+    ("codec", "cut"),
+    [
+        (X264, "-copyinkf"),
+        (f"{X264} -x264-params open-gop=1", ""),
+        (X265, ""),
+        ("-c:v mpeg2video -g 9 -bf 2", ""),
+    ],
+)
+def test_a_stream_that_was_cut_without_encoding_starts_at_its_first_whole_frame(ffmpeg, moving, codec, cut):
+    ffmpeg(f"-i {moving(f'{codec} whole.ts')} -ss 0.1 -c copy {cut} cut.ts")
+    clip = assert_frames_are_ffmpegs(ffmpeg, "cut.ts")
+    packets = len(ffmpeg("-v quiet -show_entries packet=size -of csv=p=0 cut.ts", "ffprobe").split())
+    assert packets > len(clip)
+    assert f"its first {packets - len(clip)} frame(s) cannot be decoded" in clip.notes[-1]
+
+
+def test_joined_transport_streams_play_one_after_the_other(ffmpeg, moving):
+    Path("joined.ts").write_bytes(2 * Path(moving(f"{X264} part.ts")).read_bytes())
+    clip = assert_frames_are_ffmpegs(ffmpeg, "joined.ts")
+    assert (len(clip), clip.fps) == (80, 25)
+    assert "1 of its timestamps" in clip.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        f"{X264} a.ts",
+        f"{X265} a.m2ts",
+        "a.y4m",
+        f"{X264} a.avi",
+        "-c:v mjpeg a.avi",
+        "-output_ts_offset 3600 a.mkv",
+        "-movflags frag_keyframe+empty_moov -g 8 a.mp4",
+    ],
+)
+def test_a_file_that_shows_that_it_was_cut_off_is_refused(moving, how):
+    path = Path(moving(how))
+    whole = path.read_bytes()
+    assert len(open_clip(path)) == 40
+    for share in (0.6, 0.75, 0.97):
+        path.write_bytes(whole[: int(len(whole) * share) | 1])
+        with pytest.raises(InputError, match="cut off"):
+            open_clip(path)
+
+
+def test_a_transport_stream_cut_between_its_packets_is_refused(moving):
+    whole = Path(moving("-c:v libx264 -g 1 -qp 1 whole.ts")).read_bytes()
+    starts = [at for at in range(0, len(whole), 188) if whole[at + 1 : at + 3] == b"\x41\x00"]
+    Path("a.ts").write_bytes(whole[: starts[20] + 2 * 188])
+    with pytest.raises(InputError, match="truncated"):
+        open_clip("a.ts")
+
+
+def test_the_container_crops_before_it_turns(ffmpeg, moving):
+    ffmpeg(f"-i {moving('-frames:v 1 flat.mov')} -c copy -metadata:s:v rotate=90 whole.mov")
+    data = bytearray(Path("whole.mov").read_bytes())
+    # A clean aperture of 40×20, whose centre is 4 pixels right of the picture's and 2 above it.
+    aperture = struct.pack(">I4s8i", 40, b"clap", 40, 1, 20, 1, 4, 1, -2, 1)
+    movie = data.rindex(b"moov")
+    for kind in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        at = data.index(kind, movie) - 4
+        data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + len(aperture)).to_bytes(4)
+    at = data.index(b"avcC", movie) - 4
+    Path("a.mov").write_bytes(data[:at] + aperture + data[at:])
+    np.testing.assert_array_equal(open_clip("a.mov")[0], np.rot90(open_clip("flat.mov")[0][20:40, 16:56]))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "lost"),
+    [
+        ("clap.mov", (3, 48, 96), 0),
+        ("hevc.ts", (38, 64, 96), 1),
+        ("h264_mid_gop.ts", (26, 64, 96), 9),
+        ("h264.avi", (50, 64, 96), 0),
+    ],
+)
+def test_the_shared_faults(shared, name, shape, lost):
+    clip = open_clip(shared / "faults/streams" / name)
+    assert np.shape(list(clip)) == (*shape, 3)
+    assert (f"first {lost} frame(s)" in clip.notes[-1]) == bool(lost)
+
+
+def test_a_pickled_video_holds_no_frames_and_reads_from_any_folder(tmp_path, monkeypatch):
+    clip = open_clip(numbered_video("a.mp4")).remembering().reading_ahead()
+    expected, stored = clip[17], pickle.dumps(clip)
+    monkeypatch.chdir(tmp_path.parent)
+    assert len(stored) < 3 * expected.nbytes
+    np.testing.assert_array_equal(pickle.loads(stored)[17], expected)
+
+
+@pytest.mark.slow
+def test_video_is_read_where_no_cache_can_be_written():
+    """Numba is left one place for its cache, which is not a folder, since root can write anywhere."""
+    Path("file").touch()
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "file/cache"}
+    program = f"import hdrbench; print(hdrbench.open_clip('{numbered_video('a.mp4')}')[0].shape)"
+    printed = subprocess.check_output([sys.executable, "-c", program], env=os.environ | nowhere, text=True)
+    assert printed.strip() == "(32, 32, 3)"
