@@ -14,6 +14,7 @@ GAMMAS = {"gamma2.2": 2.2, "bt1886": 2.4}
 PQ_PEAK, HLG_PEAK = 10000.0, 1000.0  # cd/m²
 PQ = (2610 / 16384, 2523 / 32, 3424 / 4096, 2413 / 128, 2392 / 128)  # n, m, c1, c2 and c3 of ST 2084
 HLG = (0.17883277, 0.28466892, 0.55991073)  # a, b and c of BT.2100
+SDR_WHITE = 203.0  # cd/m², by ITU-R BT.2408
 HLG_GAMMA = 1.2  # of a display with that peak
 REC2020_LUMINANCE = np.array([[0.2627, 0.6780, 0.0593]])
 EQUAL_ENERGY_WHITE = (1 / 3, 1 / 3)
