@@ -5,18 +5,21 @@ from typing import Annotated
 from typer import Argument
 
 from hdrbench.cli.printing import print_rows
-from hdrbench.core.errors import unknown
+
+USUAL_KINDS = ("methods", "datasets", "metrics", "protocols", "suites")
 
 
 def listing(
-    kind: Annotated[str | None, Argument(help="methods, datasets, metrics, protocols or ablations.")] = None,
+    kind: Annotated[
+        str | None, Argument(help="methods, datasets, metrics, protocols, suites or ablations.")
+    ] = None,
 ) -> None:
     """Show what exists, and what is ready on this machine."""
-    from hdrbench.commands.listing import SECTIONS
+    from hdrbench.commands.listing import section
 
-    if kind and kind not in SECTIONS:
-        raise unknown("list", kind, SECTIONS)
-    for name in [kind] if kind else [section for section in SECTIONS if section != "ablations"]:
-        if not kind:
-            print(f"{name}:")
-        print_rows(SECTIONS[name](), indent="" if kind else "  ")
+    if kind:
+        print_rows(section(kind))
+        return
+    for usual in USUAL_KINDS:
+        print(f"{usual}:")
+        print_rows(section(usual), indent="  ")

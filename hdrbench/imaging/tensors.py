@@ -13,11 +13,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.core.cores import thread_limit
 from hdrbench.core.errors import InputError
 
 STRIP_SAMPLES = 1 << 17
 TINY = 1e-30  # as good as black, and its logarithm takes a tenth of the time of that of 0
-MAX_HELPERS = min(4, torch.get_num_threads())  # threads beside the main one; each holds a frame
+MAX_HELPERS = 4  # threads beside the main one; each holds a frame
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -175,17 +176,19 @@ def threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], count: int = MAX_HELPERS) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T], count: int | None = None) -> Iterator[R]:
     """Apply a function in background threads, staying only a few items ahead of the consumer.
 
     Args:
         function: What to apply. It runs with one torch thread.
         items: Its arguments.
-        count: The number of threads. A single thread takes the items strictly in order.
+        count: The number of threads. A single thread takes the items strictly in order. The default is
+            as many as the limits on threads allow, and at most four.
 
     Yields:
         The results, in the order of the items.
     """
+    count = count or min(MAX_HELPERS, thread_limit())
     pending: deque[Future[R]] = deque()
     with threads(None), ThreadPoolExecutor(count, initializer=_use_one_core) as pool:
         for item in items:
