@@ -18,6 +18,7 @@ from hdrbench.reporting.page import write_page
 from hdrbench.reporting.summary import require_method
 from hdrbench.reporting.text import tables
 from hdrbench.results.folder import Results
+from hdrbench.results.leaderboard import HEADLINE_DATASET, load_leaderboard, with_leaderboard
 
 
 def run(
@@ -98,12 +99,17 @@ def benchmark(request: Request) -> Results:
         The saved results, which record any jobs that failed.
     """
     parts = resolve(request)
-    require_method(request.versus, [method.label for method in parts.methods])
+    labels = [method.label for method in parts.methods]
+    if request.leaderboard and request.versus not in labels and _may_have_leaderboard(parts):
+        labels += load_leaderboard()
+    require_method(request.versus, labels)
     out = (request.out or _default_folder(request, parts)).expanduser()
     store = claim(out, parts)
     with store.held():
         results = Work.of(request, parts, store).do(out)
         results = with_swept_values(results, parts.dataset_variants, parts.method_variants)
+        if request.leaderboard:
+            results = with_leaderboard(results)
         _save(results, request.versus)
     return results
 
@@ -120,6 +126,10 @@ def claim(out: Path, parts: Parts) -> Store:
     """
     require_outside(out, [root for dataset in parts.datasets for root in dataset.roots])
     return Store.claim(out.absolute())
+
+
+def _may_have_leaderboard(parts: Parts) -> bool:
+    return any(dataset.suite or dataset.name == HEADLINE_DATASET for dataset in parts.datasets)
 
 
 def _default_folder(request: Request, parts: Parts) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from hdrbench.catalog.dataset_card import DatasetCard
 from hdrbench.core.errors import InputError, unknown
@@ -28,7 +29,7 @@ class Part:
     frames: int | None = None
     longest_side: int | None = None
 
-    @property
+    @cached_property
     def card(self) -> DatasetCard:
         """The dataset's card, with this part's reduction."""
         card = DatasetCard.load(DatasetCard.built_in()[self.dataset])
@@ -80,7 +81,7 @@ class Suite:
     tracks: tuple[Track, ...]
     metrics: tuple[str, ...]
 
-    @property
+    @cached_property
     def hash(self) -> str:
         """A short hash of every scene's files, how they are read, the protocols and the quick subsets."""
         return digest([(track.name, track.identities(), track.quick) for track in self.tracks])[:HASH_LENGTH]

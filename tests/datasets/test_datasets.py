@@ -56,6 +56,7 @@ def test_missing_stu_says_where_to_get_it_and_where_to_put_it(tmp_path, cli):
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_the_headline_command_on_real_pictures_in_stus_layout(shared, tmp_path, cli):
     pictures = [
         open_clip(shared / f"data/openexr-stills/{name}.exr")[0] for name in ("Desk", "Bonita", "StillLife")
@@ -124,7 +125,8 @@ def test_a_wrong_card_names_its_key(text, words):
 
 def test_built_in_downloads_are_pinned_as_in_the_manifest(shared):
     manifest = pd.read_csv(shared / "data/MANIFEST.csv", index_col="path")
-    for name in ("polyhaven", "polyhaven-train", "phone-hdr", "openexr-stills", "openexr-multiview"):
+    folders = set(manifest.index.str.partition("/").get_level_values(0))
+    for name in folders - {"formats", "sdr"}:
         downloads = DatasetCard.load(DatasetCard.built_in()[name]).downloads
         expected = manifest[manifest.index.str.startswith(f"{name}/")]
         assert [(f"{name}/{d.file}", d.url, d.sha256) for d in downloads] == list(
@@ -223,6 +225,7 @@ def test_graded_stu_is_pq_in_rec2020(tmp_path):
     np.testing.assert_allclose(clip[1], 4000, rtol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_real_stills_and_the_real_sdr_clip(shared, monkeypatch):
     monkeypatch.setenv("HDRBENCH_DATA", str(shared / "data"))
     scores = hdrbench.run(

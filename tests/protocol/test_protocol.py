@@ -12,7 +12,7 @@ from hdrbench import Clip, InputError
 from hdrbench.io.h264 import through_h264
 from hdrbench.protocol.camera import capture, clipped, meter, well_exposed
 from hdrbench.protocol.definitions import PROTOCOLS, Camera
-from hdrbench.protocol.framing import Mended, area_average, frame_scene
+from hdrbench.protocol.framing import Mended, area_average, frame_scene, reduced
 
 
 def whites(video):
@@ -48,6 +48,18 @@ def test_area_average_equals_repeating_then_averaging_blocks(size, side):
     np.testing.assert_allclose(area_average(torch.from_numpy(frame), side), expected)
 
 
+@given(st.integers(8, 40), st.integers(8, 40), st.integers(5, 40))
+def test_reducing_averages_blocks_of_linear_light(height, width, longest):
+    codes = np.random.default_rng(height).integers(0, 256, (1, height, width, 3), np.uint8)
+    light, factor = (codes[0] / 255) ** 2.2, -(-max(height, width) // longest)
+    rows, columns = height // factor, width // factor
+    expected = (
+        light[: rows * factor, : columns * factor].reshape(rows, factor, columns, factor, 3).mean((1, 3))
+    )
+    np.testing.assert_allclose(reduced(Clip.of(codes).linearised(), longest)[0], expected, atol=1e-5)
+    np.testing.assert_allclose(reduced(Clip.of(codes), longest)[0], 255 * expected ** (1 / 2.2), atol=0.501)
+
+
 def test_bad_reference_pixels_are_mended_and_counted():
     frame, mended = np.full((10, 10, 3), 2, np.float32), Mended()
     frame[0, 0, 0], frame[5, 5, 1], frame[9, 9] = np.nan, np.inf, -1
@@ -74,12 +86,13 @@ def test_the_scale_of_a_scene_does_not_matter(tmp_path):
     np.testing.assert_allclose(scores.value[scores.scene == "dim"], scores.value[scores.scene == "bright"])
 
 
+@pytest.mark.slow
 def test_controls_match_an_independent_implementation(shared, tmp_path):
     (tmp_path / "plugin.py").write_text(
         "def square(sdr):\n    return ((codes / 255) ** 2 for codes in sdr)\n"
     )
     methods, metrics = ["boost", "oracle", "plugin.py:square"], ["pu21_psnr", "pu21_psnr_clipped", "flicker"]
-    scores = hdrbench.run(methods, "polyhaven", metrics, root=shared / "data/polyhaven")
+    scores = hdrbench.run(methods, "polyhaven", metrics, root=shared / "data/polyhaven", leaderboard=False)
     found = scores.pivot(index=["scene", "method"], columns="metric", values="value")
     expected = pd.read_csv(shared / "expected/polyhaven.csv", index_col=["scene", "method"]).sort_index()
     assert list(found.index) == list(expected.index)
@@ -88,7 +101,14 @@ def test_controls_match_an_independent_implementation(shared, tmp_path):
 
 
 def test_released_protocols_keep_their_hashes():
-    assert [PROTOCOLS[name].hash for name in ("default", "banterle2024")] == ["1e7e26f1dbad", "c8d69f45cb07"]
+    released = {
+        "default": "1e7e26f1dbad",
+        "banterle2024": "c8d69f45cb07",
+        "hanji2022": "c29e37b1c9c8",
+        "paired": "93da626e859a",
+        "absolute": "18c79d9057b7",
+    }
+    assert {name: PROTOCOLS[name].hash for name in released} == released
     assert PROTOCOLS["default"].changed({"camera.shot_noise": 0}) == PROTOCOLS["default"]
     assert len({protocol.hash for protocol in PROTOCOLS.values()}) == len(PROTOCOLS)
 
