@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from hdrbench.imaging.colour import REC2020_TO_REC709, luminance, to_rec2020, transform
-from hdrbench.imaging.tensors import in_strips
+from hdrbench.imaging.tensors import TINY, in_strips
 from hdrbench.metrics import correction, shortcuts
 from hdrbench.metrics.encoding import DARKEST, pu21
 
@@ -46,7 +47,7 @@ class Picture:
     @cached_property
     def leaves_rec709(self) -> bool:
         """Whether the display shows any colour outside Rec.709."""
-        return self.wide_gamut and float(self.frame.detach().amin()) < 0
+        return self.wide_gamut and float(self.frame.detach().amin()) < -TINY
 
     def shown(self, pixels: Tensor) -> Tensor:
         """Give pixels as the display emits them.
@@ -79,9 +80,20 @@ class Picture:
         Returns:
             Height × width values in cd/m².
         """
-        if shortcuts.applies(self.frame) and not self.leaves_rec709:
-            return shortcuts.luminance(self.frame, self.gain, limits)
-        return in_strips(lambda strip: luminance(self._limited(strip, limits)), self.frame)
+        if not shortcuts.applies(self.frame):
+            return in_strips(lambda strip: luminance(self._limited(strip, limits)), self.frame)
+        plane = shortcuts.luminance(self.frame, self.gain, limits)
+        if self.leaves_rec709:
+            wide = self._wide_pixels
+            colours = self.frame.flatten(0, 1).index_select(0, wide)
+            plane.view(-1)[wide] = in_strips(lambda part: luminance(self._limited(part, limits)), colours)
+        return plane
+
+    @cached_property
+    def _wide_pixels(self) -> Tensor:
+        """The flat indices of the pixels with a negative sample."""
+        of_negatives = shortcuts.luminance(self.frame, 1.0, (-math.inf, 0.0))
+        return torch.from_numpy(np.flatnonzero(of_negatives.numpy() < 0))
 
     def derived(self, make: Callable[..., T], *arguments: Any) -> T:
         """Compute something from this picture once, however many metrics and methods ask for it.

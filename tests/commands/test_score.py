@@ -2,8 +2,10 @@ import json
 import math
 from dataclasses import replace
 
+import colour
 import numpy as np
 import pytest
+import torch
 from material import lamp_video, sdr_codes, write_frames
 from PIL import Image
 
@@ -110,3 +112,85 @@ def test_a_short_clip_is_decoded_once(with_input):
     sdr = counted("input", sdr_codes(video)) if with_input else None
     hdrbench.score(counted("test", video.clip(max=2)), counted("reference", video), input=sdr)
     assert len(reads) == len(set(reads)) == len(video) * (2 + with_input)
+
+
+def test_a_black_frame_leaves_the_scores_finite():
+    faded = scores(np.insert(OUTPUT, 8, 0, 0), np.insert(REFERENCE, 8, 0, 0))
+    assert faded["pu21_psnr"] == pytest.approx(scores(OUTPUT)["pu21_psnr"], abs=0.3)
+
+
+def test_folders_are_paired_by_position_only_on_request(tmp_path, cli):
+    for folder, first in (("test", 1), ("ref", 0)):
+        (tmp_path / folder).mkdir()
+        for index in range(4):
+            write_exr(f"{folder}/take{first + 5}_frame{first + index}.exr", REFERENCE[index])
+    outcome = cli("score", "test", "ref")
+    assert outcome.status == 2
+    assert all(
+        words in outcome.err for words in ("test has frames 1–4", "ref has frames 0–3", "--by-position")
+    )
+    assert json.loads(cli("score", "test", "ref", "--by-position", "--json").out)["pu21_psnr"] == math.inf
+
+
+@pytest.mark.parametrize("option", ["--transfer", "--reference-transfer"])
+def test_a_stated_curve_reaches_the_side_that_needs_it(shared, cli, option):
+    files = shared / "faults/score/output.exr", shared / "faults/score/reference.png"
+    outcome = cli("score", *files, "--absolute", option, "pq", "--json")
+    assert json.loads(outcome.out)["pu21_psnr"] == pytest.approx(97.05, abs=0.1)
+
+
+@pytest.mark.parametrize("absolute", [False, True])
+def test_each_side_has_its_own_primaries_and_wide_colours_count(absolute):
+    wide = 100 * REFERENCE[0] * np.float32([1, 0.1, 0.1])
+    in_rec709 = colour.RGB_to_RGB(wide, "ITU-R BT.2020", "ITU-R BT.709", None)
+    write_exr("wide.exr", wide)
+    options = {"metrics": metrics.delta_e_itp, "reference_primaries": "rec2020", "absolute": absolute}
+    assert hdrbench.score(in_rec709, "wide.exr", **options).value.item() < 0.1
+    assert hdrbench.score(in_rec709.clip(min=0), "wide.exr", **options).value.item() > 5
+
+
+@pytest.mark.slow
+def test_a_photo_with_a_gain_map_is_hdr_and_its_own_input(shared):
+    photo = min((shared / "data/phone-photos-train").rglob("*.jpg"), key=lambda path: path.stat().st_size)
+    sdr = 203 * hdrbench.open_clip(photo).light(0)
+    assert 5 < hdrbench.score(sdr, photo, input=photo, absolute=True, metrics="pu21_psnr").value.item() < 40
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        np.float64,
+        list,
+        torch.from_numpy,
+        lambda video: torch.tensor(video, requires_grad=True).movedim(-1, 1),
+    ],
+)
+def test_arrays_and_tensors_score_as_clips_do(convert):
+    assert dict(hdrbench.score(convert(OUTPUT), REFERENCE).to_numpy()) == scores(OUTPUT)
+
+
+def test_an_input_and_a_metric_in_memory():
+    def gap(test, reference, power=1):
+        return (abs(test - reference) ** power).mean()
+
+    options = {"input": sdr_codes(REFERENCE), "absolute": True, "overrides": {"gap.power": 2}}
+    table = hdrbench.score(100 * OUTPUT, 100 * REFERENCE, metrics=[gap], **options)
+    assert dict(table.to_numpy()) == {
+        "gap(power=2)": pytest.approx(gap(100 * OUTPUT, 100 * REFERENCE, 2), 1e-5)
+    }
+
+
+@pytest.mark.parametrize(
+    ("test", "options", "words"),
+    [
+        (OUTPUT[0, ..., 0], {}, r"the test needs frames of .*\(37, 53\)"),
+        ([], {}, "has none"),
+        (OUTPUT.astype(np.uint16), {}, "uint16"),
+        (sdr_codes(OUTPUT), {}, "the test: holds SDR"),
+        (OUTPUT, {"transfer": "pq"}, "cannot be read as pq"),
+        (OUTPUT, {"test_primaries": "p3"}, "are Rec.709"),
+    ],
+)
+def test_bad_arrays_are_refused(test, options, words):
+    with pytest.raises(InputError, match=words):
+        hdrbench.score(test, REFERENCE, **options)
