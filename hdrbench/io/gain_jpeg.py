@@ -19,7 +19,6 @@ from hdrbench.core.encoding import GAMUTS
 from hdrbench.imaging import colour
 from hdrbench.imaging.tensors import as_tensor, in_strips, strips
 from hdrbench.io import jpeg
-from hdrbench.io.gain_map import SDR_WHITE
 from hdrbench.io.gain_metadata import DEFAULT_OFFSET, XMP_NAMESPACE, IsoGain
 from hdrbench.io.jpeg import Jpeg, Segment
 from hdrbench.io.orientation import Orientation
@@ -110,11 +109,11 @@ def _to_stops(hdr: np.ndarray, codes: np.ndarray, signal: Signal) -> IsoGain:
     light = replace(signal, primaries="rec709").light(every_code, 255)[0, :, 0]
     sdr_stops = torch.from_numpy(np.log2(light + np.float32(DEFAULT_OFFSET)))
     matrix = torch.from_numpy(
-        colour.conversion(GAMUTS["rec709"], signal.chromaticities).T / SDR_WHITE
+        colour.conversion(GAMUTS["rec709"], signal.chromaticities).T / colour.SDR_WHITE
     ).float()
     lowest, highest, peak = 0.0, _LEAST_STOPS, 2**_LEAST_STOPS
     for strip, sdr in strips(as_tensor(hdr), as_tensor(codes)):
-        own = (strip @ matrix).clamp_(0, colour.PQ_PEAK / SDR_WHITE)
+        own = (strip @ matrix).clamp_(0, colour.PQ_PEAK / colour.SDR_WHITE)
         peak = max(peak, own.max().item())
         base = sdr_stops.index_select(0, sdr.flatten().int()).view(sdr.shape)
         least, most = torch.sub(own.add_(DEFAULT_OFFSET).log2_(), base, out=strip).aminmax()

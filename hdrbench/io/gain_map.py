@@ -18,8 +18,6 @@ from hdrbench.io.gain_metadata import IsoGain
 from hdrbench.io.stills import read_photo
 from hdrbench.io.stored import resolved
 
-SDR_WHITE = 203.0  # cd/m², the reference white of ITU-R BT.2408 and ISO 22028-5
-
 _AS_TAGGED = Declared()
 
 
@@ -67,7 +65,7 @@ def open_hdr_side(path: Path, declared: Declared = _AS_TAGGED) -> Clip:
         # Read as if it were Rec.709, the light stays in the file's own primaries.
         light = replace(signal, primaries="rec709").light(stored.shown(), *stored.white_and_black)
         to_working = colour.conversion(signal.chromaticities, working)
-        to_output = colour.conversion(working, GAMUTS["rec709"]).round(12) * SDR_WHITE
+        to_output = colour.conversion(working, GAMUTS["rec709"]).round(12) * colour.SDR_WHITE
         enlarged = _enlarged(gain_map.signal, *stored.shown_size)
         for strip, gains in strips(as_tensor(light), enlarged):
             sdr = colour.transform(to_working, strip) if gain_map.primaries else strip

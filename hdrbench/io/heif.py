@@ -12,16 +12,19 @@ from PIL import Image
 
 from hdrbench.core.errors import InputError, reading
 from hdrbench.io import exif, icc, ycbcr
-from hdrbench.io.description import Crop, Description
+from hdrbench.io.description import Crop, Description, Siting
+from hdrbench.io.frames import frame_description, rgb_codes
 from hdrbench.io.gain_metadata import APPLE_MAP_TYPE, AppleGain, IsoGain
 from hdrbench.io.heif_items import Heif, Item, is_sequence, read_heif
 from hdrbench.io.heif_properties import auxiliary_type, bit_depth, colours, geometry, profile_of, stored_size
 from hdrbench.io.limits import check_size
+from hdrbench.io.signal import HDR_TRANSFERS
 from hdrbench.io.stored import GainMap, Stored
 
 _FAILURES = (OSError, ValueError, LookupError, ArithmeticError, SyntaxError, av.FFmpegError, *icc.FAILURES)
 # For each type of coded item: FFmpeg's decoder, and the box that configures it.
 _CODECS = {"hvc1": ("hevc", "hvcC"), "av01": ("libdav1d", "av1C")}
+_DEFAULTS = Description(matrix=ycbcr.BT601, siting=Siting.CENTRE)  # as libavif writes and reads
 
 
 def read_heif_picture(path: Path) -> Stored:
@@ -46,10 +49,10 @@ def read_heif_picture(path: Path) -> Stored:
         tags = _exif(file, item)
         stored = _picture(file, item)
         if stored.description.transfer is None or stored.description.primaries is None:
-            in_stream = _stream_description(_decode(file, _tiles(file, item)[0]))
+            in_stream = frame_description(_decode(file, _tiles(file, item)[0]))
             stated = Description(in_stream.primaries, in_stream.transfer)
             stored = replace(stored, description=Description.first_of(stored.description, stated))
-        is_hdr = stored.description.transfer in ("pq", "hlg", "linear")
+        is_hdr = stored.description.transfer in HDR_TRANSFERS
         gain_map = None if is_hdr else _gain_map(file, item, stored, tags)
         return replace(stored, exif=tags, gain_map=gain_map)
 
@@ -92,14 +95,11 @@ def _decode(file: Heif, tile: Item) -> av.VideoFrame:
     return frames[-1]
 
 
-def _stream_description(frame: av.VideoFrame) -> Description:
-    full_range = frame.color_range == ycbcr.FULL_RANGE
-    return Description.from_h273(frame.color_primaries, frame.color_trc, frame.colorspace, full_range)
-
-
 def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
-    kind = "u1" if ycbcr.depth(frame) == 8 else "<u2"
-    return [np.frombuffer(cast(bytes, p), kind).reshape(p.height, -1)[:, : p.width] for p in frame.planes]
+    return [
+        padded[:, : plane.width]
+        for padded, plane in zip(ycbcr.padded_planes(frame), frame.planes, strict=True)
+    ]
 
 
 def _joined(file: Heif, grid: Item, first: av.VideoFrame) -> av.VideoFrame:
@@ -123,14 +123,15 @@ def _joined(file: Heif, grid: Item, first: av.VideoFrame) -> av.VideoFrame:
 
 def _rgb(file: Heif, item: Item, stated: Description, top: int) -> np.ndarray:
     frame = _decode(file, _tiles(file, item)[0])
-    description = Description.first_of(stated, _stream_description(frame), Description(matrix=ycbcr.BT601))
+    description = Description.first_of(stated, frame_description(frame), _DEFAULTS)
+    if ycbcr.is_grey(frame):  # it has no use for a matrix, and writers state any
+        description = replace(description, matrix=None)
     if item.kind == "grid":
         frame = _joined(file, item, frame)
     height, width = stored_size(item)
     if frame.height < height or frame.width < width:
         raise ValueError("its picture is smaller than its header says")
-    frame.color_range = ycbcr.FULL_RANGE if description.full_range else ycbcr.LIMITED_RANGE
-    return ycbcr.rgb_codes(frame, ycbcr.WEIGHTS[description.matrix], top)[:height, :width]
+    return rgb_codes(frame, description, top, file.path)[:height, :width]
 
 
 def _exif(file: Heif, item: Item) -> Image.Exif:

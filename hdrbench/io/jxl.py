@@ -1,6 +1,7 @@
 """JPEG XL, which libjxl decodes."""
 
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
@@ -39,28 +40,29 @@ def open_jxl(path: Path, declared: Declared) -> Clip:
     check_size(path, *header.size)
     if header.is_animation:
         raise InputError(f"{path}: is an animation. Save it as a video, or as a folder of frames.")
+    has_map = "jhgm" in kinds
     if "jbrd" in kinds:  # a JPEG that was packed without loss, and comes back with all its metadata
-        return open_stored(read_picture(path, lambda: _original_jpeg(path)), declared)
-    if header.colours is None and header.is_xyb:  # the decoder would give linear sRGB, cut to 8 bits
-        raise InputError(
-            f"{path}: lossy JPEG XL with an ICC profile is not supported. Save it as PNG or TIFF."
-        )
-    colours = header.colours or Description(_HIDDEN_PROFILE, _HIDDEN_PROFILE)
-    description = replace(colours, orientation=header.orientation)
-    if header.is_float:
-        clip = open_floats(path, header.size, description, lambda: _samples(path), declared)
-    elif 8 <= header.bits <= 16:
-        stored = Stored(
-            path, header.size, header.bits, description, lambda: _samples(path), 2**header.bits - 1
-        )
-        clip = open_stored(stored, declared)
+        original = read_picture(path, lambda: _original_jpeg(path))
+        clip, has_map = open_stored(original, declared), has_map or original.gain_map is not None
     else:
-        raise InputError(f"{path}: holds {header.bits}-bit integers, not 8 to 16 bits or floating point")
-    if "jhgm" in kinds:
-        return replace(
-            clip, notes=(*clip.notes, "its gain map is not read, since that is not supported in JPEG XL")
-        )
+        clip = _open_codestream(path, header, declared)
+    if has_map:
+        return replace(clip, notes=(*clip.notes, "its gain map is left out, since none is read from JPEG XL"))
     return clip
+
+
+def _open_codestream(path: Path, header: jxl_header.Header, declared: Declared) -> Clip:
+    if header.colours is None and header.is_xyb:  # the decoder would give linear sRGB, cut to 8 bits
+        raise InputError(f"{path}: lossy JPEG XL with an ICC profile is not supported. Save it as PNG.")
+    colours = header.colours or Description(_HIDDEN_PROFILE, _HIDDEN_PROFILE)
+    description, samples = replace(colours, orientation=header.orientation), partial(_samples, path)
+    if header.is_float:
+        return open_floats(path, header.size, description, samples, declared)
+    if not 8 <= header.bits <= 16:
+        raise InputError(f"{path}: holds {header.bits}-bit integers, not 8 to 16 bits or floating point")
+    return open_stored(
+        Stored(path, header.size, header.bits, description, samples, 2**header.bits - 1), declared
+    )
 
 
 def _codestream(data: bytes) -> tuple[bytes, set[str]]:
@@ -79,7 +81,7 @@ def _codestream(data: bytes) -> tuple[bytes, set[str]]:
 
 def _original_jpeg(path: Path) -> bytes:
     with reading(path, *_FAILURES):
-        return bytes(imagecodecs.jpegxl_decode_jpeg(path.read_bytes(), 1))
+        return bytes(imagecodecs.jpegxl_decode_jpeg(path.read_bytes(), numthreads=1))
 
 
 def _samples(path: Path) -> np.ndarray:
