@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ STYLE = {
     "figure.constrained_layout.use": True,
 }
 PANELS_ACROSS = 3
+MOST_GROUPS_DRAWN = 40
 PANEL_WIDTH, ROW_HEIGHT, GROUP_WIDTH, CHARACTER_WIDTH = 3.6, 0.22, 0.09, 0.06  # in inches
 COLOURS, MARKERS = 10, "os^Dv"  # methods take the next marker when the colours run out
 HISTOGRAM_STYLES: dict[str, dict[str, Any]] = {
@@ -51,7 +53,7 @@ def ranking(path: Path, title: str, columns: Sequence[Column], labels: Mapping[s
     columns = [column for column in columns if any(s.place for s in column.standings.values())]
     if not columns:
         return
-    most_groups = max(len(column.comparison.groups) if column.comparison else 0 for column in columns)
+    most_groups = max(len(_drawn_groups(column)) for column in columns)
     groups_width = GROUP_WIDTH * (most_groups + 1)
     plot_width = PANEL_WIDTH * 2 / 3
     width = CHARACTER_WIDTH * max(map(len, labels.values())) + plot_width + groups_width
@@ -116,7 +118,8 @@ def sweep(path: Path, swept: Sweep) -> None:
         if swept.is_geometric:
             axes.set_xscale("log")
             axes.minorticks_off()
-        axes.set_xticks(positions, swept.ticks)
+        is_crowded = CHARACTER_WIDTH * len("  ".join(swept.ticks)) > PANEL_WIDTH / 2
+        axes.set_xticks(positions, swept.ticks, rotation=90 if is_crowded else 0)
         _label_scores(axes, column)
         for number, name in enumerate(swept.series):
             style: dict[str, Any] = _look(number)
@@ -170,8 +173,11 @@ def _figure(panels: int, width: float, height: float) -> tuple[Figure, int, int]
 
 
 def _save(figure: Figure, path: Path) -> None:
+    # Matplotlib hides a failed write, as on a full disk, behind errors of its own.
+    pdf = BytesIO()
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     with replacing(path) as partial:
-        figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
+        partial.write_bytes(pdf.getvalue())
 
 
 def _look(index: int) -> dict[str, Any]:
@@ -201,10 +207,17 @@ def _draw_means(axes: Axes, column: Column, ranked: Sequence[str], labels: Mappi
     axes.grid(axis="x", color="0.9")
 
 
+def _drawn_groups(column: Column) -> list[list[str]]:
+    groups = column.comparison.groups if column.comparison else []
+    return groups if len(groups) <= MOST_GROUPS_DRAWN else []
+
+
 def _draw_groups(axes: Axes, column: Column, ranked: list[str]) -> None:
     """A column of dots for each group. Its line breaks wherever it would cross a method outside the group."""
     axes.set_axis_off()
-    for index, group in enumerate(column.comparison.groups if column.comparison else ()):
+    if column.comparison and not _drawn_groups(column):
+        axes.text(0, 0, "too many groups to draw", rotation=90, va="top", fontsize="small")
+    for index, group in enumerate(_drawn_groups(column)):
         rows, colour = sorted(map(ranked.index, group)), f"C{index % COLOURS}"
         axes.plot([index] * len(rows), rows, "o", color=colour, ms=3.5)
         joined = [row for row, following in pairwise(rows) if following == row + 1]

@@ -92,9 +92,13 @@ def command_of(run: Origin) -> str:
     options = [(option, value) for key, option in REPEATED.items() for value in settings.get(key) or ()]
     options += [(key, settings.get(key)) for key in SINGLE]
     options.append(("grid", "x".join(map(str, settings.get("grid") or ()))))
-    for key, values in (settings.get("sweep") or {}).items():
+    for key, values in run.settings.sweep.items():
         options.append(("sweep", f"{key}={','.join(map(json.dumps, values))}"))
-    words = ["run", "--quick"] if settings.get("quick") else ["run"]
+    words = ["run"]
+    if run.settings.quick:
+        words.append("--quick")
+    if settings.get("leaderboard") is False:
+        words.append("--no-leaderboard")
     return command_line(words, options, run.settings.overrides)
 
 

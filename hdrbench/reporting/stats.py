@@ -1,9 +1,9 @@
 """Which methods differ: repeated-measures ANOVA, then paired t-tests with Bonferroni's correction."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 from scipy.special import fdtrc, nctdtrinc, stdtr, stdtrit
@@ -11,6 +11,7 @@ from scipy.special import fdtrc, nctdtrinc, stdtr, stdtrit
 ALPHA = 0.05
 POWER = 0.8  # the chance that a test finds a difference which is called detectable
 MIN_SCENES = 3
+MOST_GROUPS = 200  # their number can grow exponentially with that of the methods
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Comparison:
         anova: The test of whether any of them differ.
         pairs: The corrected p-value of each pair, with the better method first.
         groups: The largest sets in which no pair differs significantly, the best first. They may
-            overlap, and may skip a method that lies between two members.
+            overlap, and may skip a method that lies between two members. Empty if there are more than
+            `MOST_GROUPS`.
         ranks: The best and the worst rank that the tests allow for each method, from 1. The methods are
             in the order of their means, the best first.
         detectable: What the tests can detect, or None if no two methods differ by more than rounding.
@@ -142,26 +144,28 @@ def undivided_groups(methods: Sequence[str], different: Sequence[tuple[str, str]
         different: The pairs that differ significantly.
 
     Returns:
-        The sets, in the order of their best members, each in the order of `methods`.
+        The sets, in the order of their best members, each in the order of `methods`. Empty if there are
+        more than `MOST_GROUPS`.
     """
     rivals: dict[str, set[str]] = {method: set() for method in methods}
     for better, worse in different:
         rivals[better].add(worse)
         rivals[worse].add(better)
-    groups: list[list[int]] = []
 
-    def extend(group: list[str], candidates: set[str], tried: set[str]) -> None:
+    def extend(group: list[str], candidates: set[str], tried: set[str]) -> Iterator[list[int]]:
         """Bron and Kerbosch's search with a pivot, on the graph of the pairs that do not differ."""
         if not candidates and not tried:
-            groups.append(sorted(map(methods.index, group)))
+            yield sorted(map(methods.index, group))
             return
         pivot = min(candidates | tried, key=lambda method: len(candidates & rivals[method]))
         for method in candidates & (rivals[pivot] | {pivot}):
             candidates = candidates - {method}
-            extend([*group, method], candidates - rivals[method], tried - rivals[method])
+            yield from extend([*group, method], candidates - rivals[method], tried - rivals[method])
             tried = tried | {method}
 
-    extend([], set(methods), set())
+    groups = list(islice(extend([], set(methods), set()), MOST_GROUPS + 1))
+    if len(groups) > MOST_GROUPS:
+        return []
     return [[methods[index] for index in group] for group in sorted(groups)]
 
 

@@ -304,8 +304,3 @@ def _seconds(results: Results, name: str) -> dict[str, float]:
             seconds[job.method] += sum(job.seconds.values())
             frames[job.method] += length
     return {method: seconds[method] / frames[method] for method in seconds}
-
-
-def describe_failure(job: dict) -> str:
-    """Describe a failed job."""
-    return f"{job['method']} failed on {job['scene']}: {job['failure']}"

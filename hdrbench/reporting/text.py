@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hdrbench.reporting import layouts
-from hdrbench.reporting.columns import DEFAULT_VERSUS, Column
+from hdrbench.reporting.columns import DEFAULT_VERSUS
 from hdrbench.reporting.markdown import bullets, markdown, paragraph
 from hdrbench.reporting.summary import Summary, summaries
 from hdrbench.reporting.sweeps import sweeps
@@ -17,7 +17,8 @@ TESTS_LEGEND = (
     "Repeated-measures ANOVA, with Greenhouse–Geisser's correction, and the Bonferroni groups. "
     "No two methods within one pair of braces differ significantly."
 )
-MOST_NAMES_IN_GROUPS = 24  # a run prints no more of them for a metric, unless it is the leading one
+# A run prints a metric's groups only if they hold no more names than this.
+MOST_NAMES_IF_LEADING, MOST_NAMES_OTHERWISE = 200, 24
 
 
 def tables(results: Results, width: float = math.inf, versus: str = DEFAULT_VERSUS) -> str:
@@ -89,21 +90,21 @@ def _tables_of(summary: Summary) -> list[Table]:
 
 
 def _tests(summary: Summary, width: float, in_full: bool) -> Iterator[str]:
-    lines = [
-        f"{column.test}. {_groups(column, in_full or column is summary.leading)}"
-        for column in summary.columns
-        if column.comparison
-    ]
+    lines = []
+    for column in summary.columns:
+        if column.comparison:
+            room = MOST_NAMES_IF_LEADING if column is summary.leading else MOST_NAMES_OTHERWISE
+            lines.append(f"{column.test}. {_groups(column.comparison.groups, math.inf if in_full else room)}")
     if lines:
         yield paragraph(TESTS_LEGEND, width)
         yield bullets(lines, width)
 
 
-def _groups(column: Column, in_full: bool) -> str:
-    assert column.comparison is not None
-    groups = column.comparison.groups
+def _groups(groups: list[list[str]], most_names: float) -> str:
+    if not groups:
+        return "The groups are too many to list. A report's pairs.csv has each pair."
     if len(groups) == 1:
         return "No pair differs."
-    if not in_full and sum(map(len, groups)) > MOST_NAMES_IN_GROUPS:
+    if sum(map(len, groups)) > most_names:
         return f"{len(groups)} groups, which hdrbench report lists."
     return "Groups: " + " ".join("{" + ", ".join(group) + "}" for group in groups)

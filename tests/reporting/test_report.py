@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from made_up import saved
 from material import lamp_video, write_frames
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -52,6 +53,7 @@ def run(dataset, /, out, methods="boost", **options):
     return out
 
 
+@pytest.mark.slow
 def test_the_summary_is_that_of_the_scores_and_its_caption_gives_them_again(scenes, cli):
     run(scenes, "one", overrides={"boost.level": 3, "camera.clipped": 0.1}, frames=4)
     rows, scores = hdrbench.report("one").set_index("method"), hdrbench.Results.load("one").scores
@@ -62,6 +64,7 @@ def test_the_summary_is_that_of_the_scores_and_its_caption_gives_them_again(scen
     assert Path("two/scores.csv").read_text() == Path("one/scores.csv").read_text()
 
 
+@pytest.mark.slow
 def test_runs_merge_only_where_they_can_be_compared(scenes):
     runs = [
         run(scenes, "first"),
@@ -89,6 +92,21 @@ def test_a_report_needs_only_the_scores_and_spares_other_files(scenes):
         hdrbench.report("one", out=".")
 
 
+@pytest.mark.parametrize("room", [1_000, 5_000])  # enough for none of the files, or for the tables only
+def test_a_full_disk_gives_a_message_and_leaves_no_torn_file(room):
+    resource = pytest.importorskip("resource")
+    folder = saved({"d": {"pu21_psnr": {"linear": [1, 2, 3], "mine": [2, 4, 5]}}})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(InputError, match="report cannot be written"):
+            hdrbench.report(folder)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    left = {path.suffix for path in (folder / "report").iterdir()}
+    assert left == ({""} if room == 1_000 else {"", ".md", ".csv", ".tex", ".bib"})
+
+
 def test_previews_show_the_aligned_light(scenes):
     results = hdrbench.Results.load(run(scenes, "one"))
     job = next(job for job in results.record["jobs"] if (job["scene"], job["method"]) == ("one", "boost"))
@@ -100,6 +118,7 @@ def test_previews_show_the_aligned_light(scenes):
     assert previews.STOPS[0] + np.flatnonzero(arrays["output-counts"])[-1] / 4 == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_csv_markdown_and_latex(odd, cli, program):
     assert cli("report", odd).status == 0
     rows = list(csv.reader((odd / "scores.csv").open()))
@@ -119,6 +138,7 @@ def test_names_stay_text_in_csv_markdown_and_latex(odd, cli, program):
     assert all("$a_b$ & <i>" in text for text in texts.values())
 
 
+@pytest.mark.slow
 def test_pictures_are_reduced_to_fit(odd, monkeypatch):
     whole = (odd / "report.html").stat().st_size
     monkeypatch.setattr(page, "PICTURE_BYTES", 60_000)
@@ -126,6 +146,7 @@ def test_pictures_are_reduced_to_fit(odd, monkeypatch):
     assert (odd / "report/report.html").stat().st_size < 0.6 * whole
 
 
+@pytest.mark.slow
 def test_the_page_works_in_a_browser(odd, program):
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=program("chromium")).new_page()

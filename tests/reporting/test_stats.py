@@ -112,3 +112,8 @@ def test_a_steady_difference_within_rounding_is_not_tested():
     differences = np.array([1.0, 1.1, 0.9, 1.05]) * 1e-7
     assert paired_p(differences) < 0.001
     assert paired_p(differences, rounding=1e-5) == 1
+
+
+def test_groups_beyond_counting_are_not_searched_for():
+    methods = list(range(100))  # fifty pairs that differ make 2**50 groups
+    assert undivided_groups(methods, list(zip(methods[::2], methods[1::2], strict=True))) == []
