@@ -46,8 +46,8 @@ def describe(exif: Image.Exif, bits: int) -> Description:
         into whatever they export, so it does not settle whether more than 8 bits are SDR or HDR.
     """
     camera, interoperability = _camera_tags(exif)
-    by_rule = _BY_DCF_RULE.get(interoperability.get(Interop.InteropIndex), Description())
-    named = _BY_COLOUR_SPACE.get(camera.get(Base.ColorSpace), by_rule)
+    by_rule = _BY_DCF_RULE.get(interoperability.get(Interop.InteropIndex, ""), Description())
+    named = _BY_COLOUR_SPACE.get(camera.get(Base.ColorSpace, 0), by_rule)
     gamma = float(camera.get(Base.Gamma, 0))
     if bits > 8 and (named.transfer or gamma > 0):
         named = Description(transfer=only_sign_of_depth("an EXIF colour space", bits))

@@ -19,10 +19,10 @@ from hdrbench.imaging.tensors import TINY, as_tensor, in_strips
 from hdrbench.io import icc, jpeg, png
 from hdrbench.io.gain_jpeg import first_within, with_gain_map
 from hdrbench.io.orientation import Orientation
-from hdrbench.io.picture import FAILURES, encode_jpeg
+from hdrbench.io.picture import encode_jpeg
 from hdrbench.io.signal import Signal
 from hdrbench.io.stills import read_photo
-from hdrbench.io.stored import Stored
+from hdrbench.io.stored import FAILURES, Stored
 
 GROWTH = 1.5  # how many times larger than its source a JPEG with a gain map may be
 

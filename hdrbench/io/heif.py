@@ -1,5 +1,6 @@
 """HEIC and AVIF: pictures coded as HEVC or AV1 frames, whole or in tiles, which FFmpeg decodes."""
 
+import math
 import struct
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,9 +20,8 @@ from hdrbench.io.heif_items import Heif, Item, is_sequence, read_heif
 from hdrbench.io.heif_properties import auxiliary_type, bit_depth, colours, geometry, profile_of, stored_size
 from hdrbench.io.limits import check_size
 from hdrbench.io.signal import HDR_TRANSFERS
-from hdrbench.io.stored import GainMap, Stored
+from hdrbench.io.stored import FAILURES, GainMap, Stored
 
-_FAILURES = (OSError, ValueError, LookupError, ArithmeticError, SyntaxError, av.FFmpegError, *icc.FAILURES)
 # For each type of coded item: FFmpeg's decoder, and the box that configures it.
 _CODECS = {"hvc1": ("hevc", "hvcC"), "av01": ("libdav1d", "av1C")}
 _DEFAULTS = Description(matrix=ycbcr.BT601, siting=Siting.CENTRE)  # as libavif writes and reads
@@ -39,7 +39,7 @@ def read_heif_picture(path: Path) -> Stored:
     Returns:
         Its main picture.
     """
-    with reading(path, *_FAILURES):
+    with reading(path, *FAILURES):
         if is_sequence(path):
             raise InputError(f"{path}: is an animation. Save it as a video, or as a folder of frames.")
         file = read_heif(path)
@@ -76,7 +76,7 @@ def _picture(file: Heif, item: Item) -> Stored:
     top = 255 if bits == 8 else 65535
 
     def samples() -> np.ndarray:
-        with reading(file.path, *_FAILURES):
+        with reading(file.path, *FAILURES):
             return _rgb(file, item, stated, top)
 
     # The matrix and the range are used up on the way to R'G'B'.
@@ -106,8 +106,9 @@ def _joined(file: Heif, grid: Item, first: av.VideoFrame) -> av.VideoFrame:
     """The tiles of a grid as one frame, so that chroma is interpolated across their edges."""
     tiles, (height, width) = _tiles(file, grid), stored_size(grid)
     rows, columns = (count + 1 for count in struct.unpack_from("2xBB", file.data(grid)))
-    if len(tiles) != rows * columns or rows * first.height < height or columns * first.width < width:
-        raise ValueError("its tiles do not cover it")
+    needed = math.ceil(height / first.height), math.ceil(width / first.width)
+    if len(tiles) != rows * columns or (rows, columns) != needed:
+        raise ValueError("its tiles do not cover it exactly")
     whole = av.VideoFrame(width, height, first.format.name)
     for index, tile in enumerate(tiles):
         frame = _decode(file, tile) if index else first
@@ -148,7 +149,7 @@ def _gain_map(file: Heif, item: Item, base: Stored, tags: Image.Exif) -> Callabl
     maps = [each for each in file.attached("auxl", item) if b"gainmap" in auxiliary_type(each)]
 
     def iso() -> GainMap:
-        with reading(file.path, *_FAILURES):
+        with reading(file.path, *FAILURES):
             rule = IsoGain.from_binary(file.data(pairs[0])[1:])  # after the item's own version
             profile = profile_of(pairs[0])
             alternate = icc.describe(profile) if profile else colours(pairs[0])
@@ -158,7 +159,7 @@ def _gain_map(file: Heif, item: Item, base: Stored, tags: Image.Exif) -> Callabl
     def apple() -> GainMap:
         if (kind := auxiliary_type(maps[0])) != APPLE_MAP_TYPE:
             raise InputError(f"{file.path}: its kind of gain map, {kind.decode('latin-1')}, is not supported")
-        with reading(file.path, *_FAILURES):
+        with reading(file.path, *FAILURES):
             xmp = b"".join(map(file.data, file.attached("cdsc", maps[0])))
             rule = AppleGain.stated(xmp, exif.apple_notes(tags))
             return GainMap(_map_signal(_picture(file, maps[0]), base)[..., :1], rule)

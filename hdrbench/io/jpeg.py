@@ -118,9 +118,11 @@ def with_neutral_chroma(grey: Jpeg) -> Jpeg:
     last_coefficient, bits_per_block = (0, 1) if header.marker == _PROGRESSIVE else (63, 2)
     scan = Segment(_START_OF_SCAN, bytes([2, blue, 0, red, 0, 0, last_coefficient, 0]))
     blocks = 2 * math.ceil(height / 8) * math.ceil(width / 8)
-    parts = Segment(_RESTART_INTERVAL, bytes(2)), tables, scan, bytes(math.ceil(blocks * bits_per_block / 8))
+    no_restarts, zeros = Segment(_RESTART_INTERVAL, bytes(2)), bytes(math.ceil(blocks * bits_per_block / 8))
     end = bytes([0xFF, _END])
-    scans = b"".join([grey.scans.removesuffix(end), *map(bytes, parts), end])
+    scans = b"".join(
+        [grey.scans.removesuffix(end), bytes(no_restarts), bytes(tables), bytes(scan), zeros, end]
+    )
     return Jpeg(tuple(coloured if each is header else each for each in grey.segments), scans)
 
 

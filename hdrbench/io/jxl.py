@@ -17,9 +17,8 @@ from hdrbench.io.heif_items import boxes
 from hdrbench.io.limits import check_size
 from hdrbench.io.linear import open_floats
 from hdrbench.io.picture import read_picture
-from hdrbench.io.stored import Stored, as_rgb, open_stored
+from hdrbench.io.stored import FAILURES, Stored, as_rgb, open_stored
 
-_FAILURES = (ValueError, RuntimeError)
 _HIDDEN_PROFILE = Unsupported("an ICC profile within JPEG XL")  # imagecodecs does not hand it over
 _PART_NUMBER_SIZE = 4  # at the start of a jxlp box
 
@@ -34,7 +33,7 @@ def open_jxl(path: Path, declared: Declared) -> Clip:
     Returns:
         A clip of one frame.
     """
-    with reading(path, *_FAILURES):
+    with reading(path, *FAILURES):
         codestream, kinds = _codestream(path.read_bytes())
         header = jxl_header.read_header(codestream)
     check_size(path, *header.size)
@@ -80,12 +79,12 @@ def _codestream(data: bytes) -> tuple[bytes, set[str]]:
 
 
 def _original_jpeg(path: Path) -> bytes:
-    with reading(path, *_FAILURES):
+    with reading(path, *FAILURES):
         return bytes(imagecodecs.jpegxl_decode_jpeg(path.read_bytes(), numthreads=1))
 
 
 def _samples(path: Path) -> np.ndarray:
-    with reading(path, *_FAILURES):
+    with reading(path, *FAILURES):
         samples = np.atleast_3d(imagecodecs.jpegxl_decode(path.read_bytes(), keeporientation=True))
         if samples.ndim > 3 or samples.shape[2] > 4:
             raise InputError(

@@ -34,7 +34,7 @@ _ASPECT_RATIOS = dict(enumerate(map(Fraction, ("1", "6/5", "4/3", "3/2", "16/9",
 _ALPHA, _SPOT_COLOUR, _MOSAIC = 0, 2, 5  # kinds of extra channel
 _RGB, _GREY = 0, 1
 _CUSTOM = 2  # for the white and for the primaries
-_WHITES = {1: D65, 10: (1 / 3, 1 / 3), 11: (0.314, 0.351)}
+_WHITES: dict[int, Chromaticities] = {1: D65, 10: (1 / 3, 1 / 3), 11: (0.314, 0.351)}
 _PRIMARIES = {1: GAMUTS["rec709"][:6], 9: GAMUTS["rec2020"][:6], 11: GAMUTS["p3"][:6]}
 _DCI_TRANSFER, _DCI_GAMMA = 17, 2.6
 

@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from hdrbench.core.encoding import Declared
-from hdrbench.core.errors import InputError
+from hdrbench.core.errors import InputError, reading
 from hdrbench.imaging import colour
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor, in_strips
@@ -96,7 +96,8 @@ def open_floats(
     floats = FloatSignal.described(description, declared, path)
 
     def read(_: int) -> np.ndarray:
-        light = in_strips(lambda strip: floats.light(strip.float()), as_tensor(samples()))
+        with reading(path, np.linalg.LinAlgError, problem="its primaries span no colour space"):
+            light = in_strips(lambda strip: floats.light(strip.float()), as_tensor(samples()))
         return description.shown(light.numpy())
 
     signal = floats.signal

@@ -1,6 +1,5 @@
 """JPEG, PNG, WebP and BMP, which Pillow decodes."""
 
-import struct
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +7,6 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import av
 import numpy as np
 from PIL import Image
 
@@ -17,9 +15,7 @@ from hdrbench.io import exif, icc, jpeg, png
 from hdrbench.io.description import Description
 from hdrbench.io.gain_metadata import APPLE_MAP_TYPE, APPLE_NAMESPACE, XMP_NAMESPACE, AppleGain, IsoGain
 from hdrbench.io.limits import check_size
-from hdrbench.io.stored import GainMap, Stored
-
-FAILURES = (OSError, SyntaxError, ValueError, TypeError, struct.error, av.FFmpegError, *icc.FAILURES)
+from hdrbench.io.stored import FAILURES, GainMap, Stored
 
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP")
 _JPEG_FORMATS = ("JPEG", "MPO")  # Pillow calls a JPEG that holds several pictures MPO
@@ -41,8 +37,8 @@ def read_picture(path: Path, content: Callable[[], bytes] | None = None) -> Stor
     with _opened(path, content) as image:
         if image.format not in _JPEG_FORMATS and getattr(image, "is_animated", False):
             raise InputError(f"{path}: is an animation. Save it as a video, or as a folder of frames.")
-        profile, bits = image.info.get("icc_profile"), 8
-        is_cmyk = bool(profile) and icc.colour_space(profile) == "cmyk"
+        profile, bits = image.info.get("icc_profile") or None, 8
+        is_cmyk = profile is not None and icc.colour_space(profile) == "cmyk"
         if is_cmyk and image.mode != "CMYK":
             raise InputError(f"{path}: has an ICC profile for CMYK, but its pixels are {image.mode}")
         if image.format == "PNG":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -15,6 +16,17 @@ from hdrbench.io.description import Description, Unsupported
 from hdrbench.io.gain_metadata import AppleGain, IsoGain
 from hdrbench.io.signal import Signal
 
+# What the codec libraries, and our own parsers, raise for a damaged file.
+FAILURES = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    av.FFmpegError,
+    *icc.FAILURES,
+)
 VIDEO_BLACK, VIDEO_WHITE = 16, 235  # the 8-bit codes of a narrow-range signal
 
 
@@ -127,7 +139,7 @@ def as_rgb(samples: np.ndarray) -> np.ndarray:
 
 def _converted(stored: Stored, profile: bytes) -> Stored:
     def samples() -> np.ndarray:
-        with reading(stored.path, *icc.FAILURES):
+        with reading(stored.path, *FAILURES):
             return icc.convert(stored.samples(), stored.top, profile)
 
     description = Description.first_of(icc.CONVERTED, stored.description)

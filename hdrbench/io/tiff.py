@@ -20,9 +20,8 @@ from hdrbench.io.description import Description, Unsupported
 from hdrbench.io.limits import check_size
 from hdrbench.io.linear import XYZ, open_floats
 from hdrbench.io.orientation import Orientation
-from hdrbench.io.stored import Stored, as_rgb, open_stored
+from hdrbench.io.stored import FAILURES, Stored, as_rgb, open_stored
 
-_FAILURES = (OSError, ValueError, LookupError, ArithmeticError, TypeError, SyntaxError, *icc.FAILURES)
 _LOGARITHMIC = (PHOTOMETRIC.LOGL, PHOTOMETRIC.LOGLUV)
 _CURVE_TOP = 65535  # of the TransferFunction tag
 
@@ -63,7 +62,7 @@ def open_tiff(path: Path, declared: Declared) -> Clip:
 
 @contextmanager
 def _only_page(path: Path) -> Iterator[Any]:
-    with reading(path, *_FAILURES), TiffFile(path) as file:
+    with reading(path, *FAILURES), TiffFile(path) as file:
         pages: list[Any] = [page for page in file.pages if not getattr(page, "subfiletype", 0)]
         if len(pages) > 1:
             raise InputError(f"{path}: holds {len(pages)} pictures. Save them as a folder of frames.")
@@ -110,5 +109,5 @@ def _samples(path: Path) -> np.ndarray:
 
 def _log_luv_samples(path: Path) -> np.ndarray:
     """XYZ from LogLuv, or Y from LogL. Only libtiff decodes these."""
-    with reading(path, *_FAILURES):
+    with reading(path, *FAILURES):
         return as_rgb(np.atleast_3d(imagecodecs.tiff_decode(path.read_bytes())))

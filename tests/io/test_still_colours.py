@@ -1,6 +1,7 @@
 """Every place in which a still can state its colours, and which of them wins."""
 
 import struct
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -246,3 +247,17 @@ def test_avif_that_other_programs_wrote(shared):
     codes = imagecodecs.avif_decode(path.read_bytes())
     expected = in_rec709(colour.models.eotf_ST2084(codes / 1023), "P3-D65")
     assert np.median(abs(open_clip(path)[0] - expected) / expected.max(2, keepdims=True)) < 0.01
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif"])
+def test_damaged_metadata_gives_a_picture_or_a_plain_error(name):
+    exif, rng = Image.Exif(), np.random.default_rng(0)
+    exif[0x8769] = {0xA001: 0xFFFF, 0xA500: 2.2, 0xA005: {1: "R03"}}
+    exif[0x013F], exif[0x0112] = REC2020[:6], 6
+    Image.fromarray(CODES).save(name, exif=exif.tobytes(), icc_profile=imagecodecs.cms_profile("adobergb"))
+    whole = Path(name).read_bytes()
+    for position in rng.integers(min(900, len(whole)), size=100):
+        Path(name).write_bytes(whole[:position] + rng.bytes(1) + whole[position + 1 :])
+        with suppress(InputError):
+            assert open_clip(name)[0].dtype == np.uint8
