@@ -15,7 +15,7 @@ def check_method(
     overrides: options.Overrides = None,
     device: options.Device = "auto",
 ) -> None:
-    """Try and time a method. It checks size, finiteness, channel order, exposure and determinism."""
+    """Try and time a method. It checks size, finiteness, channels, encoding, exposure and determinism."""
     rows = hdrbench.check_method(**options.given(locals()))
     print_rows([(check, "ok" if passed else "FAILED", detail) for check, passed, detail in rows.to_numpy()])
     raise typer.Exit(0 if rows.passed.all() else 1)

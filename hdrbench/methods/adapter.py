@@ -8,7 +8,6 @@ import sys
 import time
 import weakref
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -20,6 +19,7 @@ from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.io import open_files, write_png
 from hdrbench.methods import watchdog
+from hdrbench.methods.outputs import as_output
 
 START_SECONDS, FRAME_SECONDS = 600, 120  # the time limit, where a card gives none
 POLL_SECONDS = 0.2
@@ -27,6 +27,17 @@ QUOTED_LINES = 8
 
 
 def adapter(sdr: Clip, job: Job, command: Command, values: Mapping[str, Any]) -> Clip:
+    """Run a program on a clip.
+
+    Args:
+        sdr: The input, which the program gets as PNG files.
+        job: Gives the seed, the device, the scratch folder and the log.
+        command: The `[command]` table of the method's card.
+        values: The placeholders that do not depend on the clip: the parameters, `card` and `home`.
+
+    Returns:
+        What it wrote. The temporary files are removed once the clip is no longer used.
+    """
     folder = Path(mkdtemp(prefix="hdrbench-", dir=job.scratch))
 
     def read(index: int) -> Any:
@@ -41,7 +52,7 @@ def adapter(sdr: Clip, job: Job, command: Command, values: Mapping[str, Any]) ->
     except BaseException:
         remove()
         raise
-    return replace(sdr, read=read, curve=None, absolute=made.absolute)
+    return as_output(sdr, read, made.absolute)
 
 
 def _made_by(command: Command, values: Mapping[str, Any], sdr: Clip, job: Job, folder: Path) -> Clip:
@@ -51,23 +62,40 @@ def _made_by(command: Command, values: Mapping[str, Any], sdr: Clip, job: Job, f
     names = [{"stem": f"{i:06d}", "index": i, "number": i + 1} for i in range(len(sdr))]
     for name, codes in zip(names, sdr, strict=True):
         write_png(inputs / f"{name['stem']}.png", codes, sdr.sdr_curve)
-    facts = {"width": sdr.width, "height": sdr.height, "fps": sdr.fps, "curve": sdr.curve}
-    values = {**values, **facts, "input": inputs, "output": outputs, "seed": job.seed, "device": job.device}
+    of_clip = {"width": sdr.width, "height": sdr.height, "fps": sdr.fps, "curve": sdr.curve}
+    of_job = {"seed": job.seed, "device": job.device, "gpu": _visible_gpu(job.device)}
+    values = {**values, **of_clip, **of_job, "input": inputs, "output": outputs}
     files = [outputs / filled(command.outputs, name) for name in names]
     try:
         _run(command, values, log, files, job)
         return _opened(files, outputs, command, sdr)
     except (BadOutput, InputError) as error:
-        lines = log.read_text("utf-8", "replace").strip().splitlines()[-QUOTED_LINES:]
-        where = f" (all of it: {log})" * bool(job.log)
-        ending = "\n  ".join([f"\nThe end of what it printed{where}:", *lines]) * bool(lines)
-        raise BadOutput(f"{error}{ending}") from error
+        raise BadOutput(f"{error}{_end_of_log(log, kept=job.log is not None)}") from error
+
+
+def _visible_gpu(device: str) -> str:
+    """The value of CUDA_VISIBLE_DEVICES that shows a program this device alone. For the CPU it is empty."""
+    kind, _, index = device.partition(":")
+    if kind != "cuda":
+        return ""
+    # Under a scheduler, "cuda:0" is the first of the GPUs that it gave us, which need not be the machine's.
+    if visible := os.environ.get("CUDA_VISIBLE_DEVICES"):
+        return visible.split(",")[int(index or 0)].strip()
+    return index or "0"
+
+
+def _end_of_log(log: Path, kept: bool) -> str:
+    lines = log.read_text("utf-8", "replace").strip().splitlines()[-QUOTED_LINES:]
+    if not lines:
+        return ""
+    where = f" (all of it: {log})" if kept else ""
+    return "\n  ".join([f"\nThe end of what it printed{where}:", *lines])
 
 
 def _run(command: Command, values: Mapping[str, Any], log: Path, files: list[Path], job: Job) -> None:
     arguments = [command.program(values), *(filled(word, values) for word in command.arguments[1:])]
     environment = os.environ | {key: filled(value, values) for key, value in command.environment.items()}
-    limit, started, done = command.timeout or START_SECONDS + FRAME_SECONDS * len(files), time.monotonic(), 0
+    limit = command.timeout or START_SECONDS + FRAME_SECONDS * len(files)
     with (
         log.open("wb") as printed,
         subprocess.Popen(
@@ -81,21 +109,25 @@ def _run(command: Command, values: Mapping[str, Any], log: Path, files: list[Pat
         ) as process,
     ):
         try:
-            while process.poll() is None:
-                if time.monotonic() - started > limit:
-                    raise BadOutput(
-                        f"it was stopped at its time limit of {limit:g} s (`timeout` in its card)"
-                    )
-                while done < len(files) and files[done].exists():
-                    done += 1
-                job.progress(done / len(files))
-                time.sleep(POLL_SECONDS)
+            _wait(process, limit, files, job)
         finally:
-            process.communicate()
+            process.communicate()  # closes the watchdog's input, at which it kills the program
     if process.returncode:
         raise BadOutput(f"{Path(arguments[0]).name} exited with status {process.returncode}")
     if command.failure and (found := re.search(command.failure, log.read_text("utf-8", "replace"))):
         raise BadOutput(f"it printed '{found[0]}', which its card takes as a failure")
+
+
+def _wait(process: subprocess.Popen[bytes], limit: float, files: list[Path], job: Job) -> None:
+    """Wait for the program to end, and report its progress by the files that it has written."""
+    started, done = time.monotonic(), 0
+    while process.poll() is None:
+        if time.monotonic() - started > limit:
+            raise BadOutput(f"it was stopped at its time limit of {limit:g} s (`timeout` in its card)")
+        while done < len(files) and files[done].exists():
+            done += 1
+        job.progress(done / len(files))
+        time.sleep(POLL_SECONDS)
 
 
 def _opened(files: list[Path], outputs: Path, command: Command, sdr: Clip) -> Clip:

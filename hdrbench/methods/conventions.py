@@ -9,7 +9,7 @@ import numpy as np
 from hdrbench.catalog.method_card import ABSOLUTE_TRANSFERS, MethodCard
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor
-from hdrbench.methods.outputs import changed, to_light
+from hdrbench.methods.outputs import as_output, changed, to_light
 from hdrbench.methods.tiles import round_up
 
 
@@ -38,7 +38,7 @@ def padded_and_decoded(
     output = method(padded, reference=reference and _padded(reference, card.multiple), **supplied)
     absolute = card.transfer in ABSOLUTE_TRANSFERS or (isinstance(output, Clip) and output.absolute)
     made = changed(output, padded, finish)
-    return replace(sdr, read=made.read, curve=None, absolute=absolute) if isinstance(made, Clip) else made
+    return as_output(sdr, made.read, absolute) if isinstance(made, Clip) else made
 
 
 def _padded(clip: Clip, multiple: int) -> Clip:
@@ -58,6 +58,7 @@ def _padded(clip: Clip, multiple: int) -> Clip:
         height=height,
         width=width,
         read=mirrored(clip.read),
+        exact=mirrored(clip.exact) if clip.exact else None,
         disparity=mirrored(clip.disparity) if clip.disparity else None,
         region=mirrored(clip.region) if clip.region else None,
     )

@@ -62,8 +62,22 @@ def checked(output: Iterable[Any], sdr: Clip) -> Iterator[np.ndarray]:
         raise BadOutput(f"it gave {count} frames for the {len(sdr)} of its input")
 
 
+def as_output(sdr: Clip, read: Callable[[int], np.ndarray], absolute: bool = False) -> Clip:
+    """Make an HDR clip with the size, timing and layout of a method's input.
+
+    Args:
+        sdr: The method's input.
+        read: Gives the HDR frame with an index.
+        absolute: Whether the frames are in cd/m².
+
+    Returns:
+        The clip.
+    """
+    return replace(sdr, read=read, curve=None, exact=None, absolute=absolute)
+
+
 def changed(
-    output: Iterable[Any], sdr: Clip, change: Callable[[int, np.ndarray], np.ndarray], **fields: Any
+    output: Iterable[Any], sdr: Clip, change: Callable[[int, np.ndarray], np.ndarray]
 ) -> Iterable[np.ndarray]:
     """Check each frame of a method's output, and then change it.
 
@@ -71,13 +85,12 @@ def changed(
         output: What the method returned.
         sdr: The method's input.
         change: Takes a frame's index and the checked frame, and gives the new frame.
-        **fields: What that does to the fields of a clip.
 
     Returns:
         A clip if the method gave one, so that frames can still be read in any order. Otherwise an iterator.
     """
     if isinstance(output, Clip) and len(output) == len(sdr):
-        return replace(sdr, read=lambda i: change(i, checked_frame(output[i], i, sdr)), curve=None, **fields)
+        return as_output(sdr, lambda index: change(index, checked_frame(output[index], index, sdr)))
     return starmap(change, enumerate(checked(output, sdr)))
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain
 from os import PathLike
@@ -22,7 +22,7 @@ from hdrbench.core.errors import BadOutput, InputError
 from hdrbench.core.job import Job
 from hdrbench.core.settings import Settings
 from hdrbench.imaging.clip import Clip
-from hdrbench.methods.outputs import to_light
+from hdrbench.methods.outputs import as_output, to_light
 from hdrbench.methods.published.checkpoint import load_state
 from hdrbench.methods.tiles import in_tiles, padded, round_up
 
@@ -95,7 +95,7 @@ class TorchMethod:
         def read(index: int) -> np.ndarray:
             return batch(index // size)[index % size].copy()
 
-        return replace(sdr, read=read, curve=None, absolute=self.scale == "absolute")
+        return as_output(sdr, read, absolute=self.scale == "absolute")
 
     def _expand(self, network: nn.Module, frames: Tensor) -> list[np.ndarray]:
         options = self.options

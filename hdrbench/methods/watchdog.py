@@ -10,13 +10,19 @@ import sys
 from contextlib import suppress
 from threading import Thread
 
+SIGNAL_BASE = 128  # shells report death by signal N as this plus N
+
 
 def main() -> int:
+    """Run the program, and return its exit status."""
     program = subprocess.Popen(sys.argv[1:], stdin=subprocess.DEVNULL, start_new_session=True)
 
     def kill() -> None:
         with suppress(OSError):
-            os.killpg(program.pid, signal.SIGKILL) if os.name == "posix" else program.kill()
+            if os.name == "posix":
+                os.killpg(program.pid, signal.SIGKILL)
+            else:
+                program.kill()
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
@@ -25,7 +31,7 @@ def main() -> int:
     Thread(target=watch, daemon=True).start()
     status = program.wait()
     kill()
-    return status if status >= 0 else 128 - status
+    return status if status >= 0 else SIGNAL_BASE - status
 
 
 if __name__ == "__main__":

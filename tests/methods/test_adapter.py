@@ -11,6 +11,7 @@ import pytest
 from material import lamp_video, sdr_codes, until, write_pngs
 
 import hdrbench
+from hdrbench.methods.lookup import find_method
 
 PROGRAM = """
 import os, subprocess, sys, time
@@ -74,6 +75,19 @@ def test_a_program_is_a_method_and_its_arguments_stay_text(cli, scenes, card):
     assert not [*Path().rglob("ran"), *Path("runs").rglob("*.png")]
 
 
+@pytest.mark.parametrize(
+    ("device", "visible", "gpu"),
+    [("cpu", "2", ""), ("cuda", "", "0"), ("cuda:1", "", "1"), ("cuda:1", "4,6", "6")],
+)
+def test_a_program_is_told_its_gpu_among_those_that_a_scheduler_gave(card, monkeypatch, device, visible, gpu):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    card.write_text("multiple = 32\n" + card.read_text().replace('"{width}"', '"{width}", "{gpu}"'))
+    codes, job = sdr_codes(lamp_video(frames=1)), hdrbench.Job(device=device, log=Path("log").resolve())
+    (made,) = find_method(str(card)).load()(hdrbench.Clip.of(codes), job=job)
+    assert str(["fine", "64", gpu]) in job.log.read_text()
+    np.testing.assert_allclose(made, 7 * (codes[0] / 255) ** 2.2, rtol=1e-5)
+
+
 def test_an_edited_script_is_run_again(cli, scenes, card):
     run(cli, scenes, card)
     assert "2 of 2" in run(cli, scenes, card).err
@@ -99,11 +113,12 @@ def test_expand_uses_it_and_leaves_nothing(card, tmp_path, monkeypatch):
         ("nan", "NaN"),
         ("cut", "img_001.pfm"),
         ("untrained", "takes as a failure"),
-        ("hang", "time limit of 2 s"),
+        pytest.param("hang", "time limit of 2 s", marks=pytest.mark.slow),
     ],
 )
 def test_a_failing_program_fails_only_its_job(cli, scenes, card, mode, words):
-    card.write_text(card.read_text() + "timeout = 2" * (mode == "hang"))
+    if mode == "hang":
+        card.write_text(card.read_text() + "timeout = 2")
     outcome = run(cli, scenes, card, "--set", f"theirs.mode={mode}")
     assert outcome.status == 1
     assert words in outcome.out.replace("\\", "")
@@ -112,6 +127,7 @@ def test_a_failing_program_fails_only_its_job(cli, scenes, card, mode, words):
         until(lambda: all_gone(card.with_name("pids")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_hdrbench_stops_the_program(scenes, card, number):
     options = ["--dataset", scenes, "--scene", "one", "--method", card, "--set", "theirs.mode=hang"]
@@ -148,6 +164,7 @@ for flag in {flags}:
 source, target = map(pathlib.Path, list(vars(parser.parse_args()).values())[-2:])
 for file in source.iterdir():
     light, path = numpy.float32(imagecodecs.imread(file) / 255) ** 2.2, target / (file.stem + "{ending}")
+    assert "--gpu" not in {flags} or not any(side % 32 for side in light.shape[:2])
     if path.suffix == ".hdr":
         path.write_bytes(imagecodecs.rgbe_encode(light))
     else:
@@ -155,6 +172,7 @@ for file in source.iterdir():
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "files", "flags", "ending"),
     [
@@ -167,7 +185,7 @@ for file in source.iterdir():
         (
             "lanet",
             ["LANet/src/main.py", "LANet/checkpoint/a/m.index", "LANet/checkpoint/a/m.data-0"],
-            "--phase --checkpoint_dir --test_dir --out_dir",
+            "--phase --gpu --checkpoint_dir --test_dir --out_dir",
             "_out.exr",
         ),
     ],

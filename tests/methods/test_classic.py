@@ -1,3 +1,4 @@
+import colour
 import numpy as np
 import pytest
 import torch
@@ -53,7 +54,7 @@ def test_operators_follow_their_formulas(name):
     assert abs(output - expected).sum() < tolerance * expected.sum()
 
 
-@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.parametrize("name", [*FORMULAS, "bt2446a"])
 def test_operators_pass_the_checks(name, monkeypatch):
     monkeypatch.setattr("hdrbench.commands.check_method.SIDE", 32)
     rows = hdrbench.check_method(name)
@@ -63,3 +64,31 @@ def test_operators_pass_the_checks(name, monkeypatch):
 def test_the_bilateral_filter_keeps_edges():
     step = torch.arange(40).repeat(30, 1).gt(17).float()
     torch.testing.assert_close(bilateral(step, step, 8, 0.1), step)
+
+
+def bt2446a(codes, curve):
+    (method,) = find_methods(["bt2446a"], {})
+    return method.load()(Clip.of([codes], curve=curve), job=Job())[0]
+
+
+def test_bt2446a_follows_the_reports_table_by_way_of_ycbcr():
+    codes = np.random.default_rng(0).integers(256, size=(32, 32, 3), dtype=np.uint8)
+    codes[:16] //= 3
+    coded = colour.RGB_to_RGB((codes / 255) ** 2.2, "ITU-R BT.709", "ITU-R BT.2020") ** (1 / 2.4)
+    luma = coded @ [0.2627, 0.6780, 0.0593]
+    y = 255 * luma
+    low, high = np.polyval([1.8712e-5, -2.7334e-3, 1.3141], y), np.polyval([2.8305e-6, -7.4622e-4, 1.2528], y)
+    new = y ** np.where(y <= 70, low, high)
+    cb, cr = (1.075 * new / luma * (coded[..., i] - luma) / span for i, span in ((2, 1.8814), (0, 1.4746)))
+    rgb = np.stack([new + 1.4746 * cr, new - 0.16455 * cb - 0.57135 * cr, new + 1.8814 * cb], -1)
+    theirs = colour.RGB_to_RGB(1000 * (rgb.clip(0, 1000) / 1000) ** 2.4, "ITU-R BT.2020", "ITU-R BT.709")
+    ours = bt2446a(codes, "gamma2.2")
+    assert (abs(ours - theirs) <= 1e-4 * theirs.max(-1, keepdims=True)).all()
+    assert ours.min() < 0
+
+
+def test_bt2446a_takes_greys_steadily_from_black_to_1000():
+    greys = bt2446a(np.arange(256, dtype=np.uint8).repeat(3).reshape(1, 256, 3), "bt1886")[0]
+    np.testing.assert_allclose(greys[[0, 255]], [[0] * 3, [1000] * 3], rtol=1e-3)
+    assert (np.diff(greys, axis=0) > 0).all()
+    assert greys[71, 0] / greys[70, 0] == pytest.approx(greys[70, 0] / greys[69, 0], abs=0.005)

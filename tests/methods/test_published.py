@@ -1,152 +1,159 @@
-import os
-import shutil
-from pathlib import Path
+"""Every published network against its layers written plainly, on seeded weights and with no outside file."""
 
-import colour
 import numpy as np
+import plain_guo_networks as plain_guo
 import plain_networks as plain
 import pytest
 import torch
-from checkpoints import install, save_pickled
+from checkpoints import install_seeded
 from hypothesis import given
 from hypothesis import strategies as st
 from material import lamp_video, sdr_codes
+from network_checks import built, expand, same, same_light, signal_of
+from network_checks import no_weights_left as no_weights_left
 from torch.nn.functional import conv2d, interpolate
 
-import hdrbench
-from hdrbench import Clip, InputError, Job
-from hdrbench.methods.lookup import find_method, find_methods
-from hdrbench.methods.published import deep_recursive, drtmo, hdrcnn, hdrtvnet, hdrtvnet_plus, maskhdr
-from hdrbench.methods.published.checkpoint import Checkpoint, read_tensorlayer
+from hdrbench import InputError
+from hdrbench.methods.published import (
+    deep_recursive,
+    drtmo,
+    hdrcnn,
+    hdrtvdm,
+    hdrtvnet,
+    hdrtvnet_plus,
+    lhdr,
+    maskhdr,
+)
 from hdrbench.methods.published.expandnet import ExpandNet, stretched
 from hdrbench.methods.published.layers import Conv, Doubling
 from hdrbench.methods.tiles import in_tiles, padded
 
 
-@pytest.fixture(autouse=True)
-def no_gradients():
-    with torch.no_grad():
-        yield
-    shutil.rmtree(os.environ["HDRBENCH_WEIGHTS"], ignore_errors=True)
+def lamp(height, width):
+    """Part of it clips."""
+    return sdr_codes(lamp_video(height=height, width=width, frames=1)[0] * 3)
 
 
 @pytest.fixture
-def expected(shared):
-    return lambda name: np.load(shared / f"expected/baselines/{name}.npy")
+def narrow(monkeypatch):
+    """The largest networks, with all their layers but fewer channels."""
+    monkeypatch.setattr(hdrcnn, "VGG16", ((4, 4), (6, 6), (8, 8, 8), (10, 10, 10), (12, 12, 12)))
+    monkeypatch.setattr(maskhdr, "WIDTHS", (3, 4, 6, 8, 10, 12, 14, 16))
+    monkeypatch.setattr(deep_recursive, "WIDTHS", (4, 6, 8, 10, 12))
+    monkeypatch.setattr(drtmo, "WIDTHS", (3, 4, 4, 5, 6, 7, 8, 9, 10, 11))
 
 
-@pytest.fixture
-def codes(shared):
-    return hdrbench.open_clip(shared / "expected/baselines/input.png")[0]
+def test_expandnet():
+    (tensors,), codes = install_seeded("expandnet"), lamp(9, 211)
+    same(expand("expandnet", codes, anchored=False), stretched(plain.expandnet(tensors, signal_of(codes))))
+    x = stretched(torch.rand(1, 3, 1, 9))
+    same(built(ExpandNet, tensors)(x), plain.expandnet(tensors, x))
 
 
-def signal_of(codes):
-    return torch.from_numpy(codes).permute(2, 0, 1)[None] / 255
+def test_hdrcnn(narrow):
+    (tensors,), codes = install_seeded("hdrcnn"), lamp(27, 53)
+    x = padded(signal_of(codes), 32)
+    share = ((x.amax(1) - 0.95) / 0.05).clamp(0, 1)
+    theirs = (1 - share) * x**2 + share * (plain.hdrcnn(tensors, x).exp() - 1 / 255)
+    assert share.any()
+    same(expand("hdrcnn", codes), theirs.clamp(min=0)[..., :27, :53], relative=1e-5)
 
 
-def built(kind, tensors, *arguments):
-    return kind(Checkpoint(Path(), dict(tensors)), *arguments)
+def test_maskhdr(narrow):
+    (tensors,), codes = install_seeded("maskhdr"), lamp(37, 53)
+    x = padded(signal_of(codes), 128)
+    share = ((x - 0.95) / 0.05).clamp(0, 1)
+    theirs = (1 - share) * x**2 + share * (plain.maskhdr(tensors, x).exp() - 1)
+    assert share.any()
+    same(expand("maskhdr", codes), theirs[..., :37, :53])
+    same(built(maskhdr.MaskHdr, tensors)(x), plain.maskhdr(tensors, x))
 
 
-def expand(method, codes, **overrides):
-    (chosen,) = find_methods([method], {f"{method}.{key}": value for key, value in overrides.items()})
-    return chosen.load()(Clip.of([codes]), job=Job())[0]
+def test_hdrtvnet():
+    (first, second, third), codes = install_seeded("hdrtvnet"), lamp(68, 96)
+    x = signal_of(codes)
+    share = ((x.amax(1) - 0.95) / 0.05).clamp(0, 1)
+
+    def sixteen_bits(signal):
+        return (signal.clamp(0, 1) * 65535).round() / 65535
+
+    mapped = built(hdrtvnet.ColourMapping, first)(x)
+    same(mapped, plain.agcm(first, x, hdrtvnet.condition(x)))
+    enhanced = sixteen_bits(plain.le(second, sixteen_bits(mapped)))
+    same_light(expand("hdrtvnet-le", codes), enhanced)
+    same_light(
+        expand("hdrtvnet", codes), enhanced + share * plain.hg(third, padded(enhanced, 32))[..., :68, :]
+    )
 
 
-def same(ours, theirs, relative=0):
-    ours, theirs = (x[0].permute(1, 2, 0).numpy() if torch.is_tensor(x) else x for x in (ours, theirs))
-    np.testing.assert_allclose(ours, theirs, atol=1e-4, rtol=relative)
+def test_hdrtvnet_plus():
+    (tensors,), codes = install_seeded("hdrtvnet-plus"), lamp(72, 80)
+    x = signal_of(codes)
+    theirs = plain.hdrtvnet_plus(tensors, x, hdrtvnet.condition(x))
+    same(built(hdrtvnet_plus.HdrTvNetPlus, tensors)(x), theirs)
+    same_light(expand("hdrtvnet-plus", codes), theirs)
 
 
-def odd_sizes_work(method):
-    for size in ((1, 1), (37, 53)):
-        output = expand(method, sdr_codes(lamp_video()[0] * 3)[: size[0], : size[1]])
-        assert output.shape == (*size, 3)
+def test_deep_recursive(narrow):
+    x = signal_of(lamp(64, 96))
+    for tensors, sign in zip(install_seeded("deep-recursive"), (1, -1), strict=True):
+        same(
+            built(deep_recursive.NextExposure, tensors, sign)(2 * x - 1),
+            plain.deep_recursive(tensors, x, sign),
+        )
+
+
+def test_drtmo(narrow):
+    (tensors, _), x = install_seeded("drtmo"), signal_of(lamp(512, 512))
+    same(built(drtmo.Exposures, tensors)(x.flip(1)).flip(1).numpy(), plain.drtmo(tensors, x).numpy())
+
+
+def test_lhdr_whole_and_in_tiles(monkeypatch):
+    (tensors,), codes = install_seeded("lhdr"), lamp(24, 200)
+    tensors["msnet.global_branch.mask_est_pconv.1.bias"] += 0.2  # so that the mask lets features through
+    torch.save(tensors, "lhdr.pth")
+    theirs = plain_guo.lhdr(tensors, signal_of(codes))
+    same(expand("lhdr", codes, anchored=False, weights="lhdr.pth") ** 0.45, theirs)
+    monkeypatch.setattr(lhdr, "FINE_TILE", 50)
+    monkeypatch.setattr(lhdr, "COARSE_TILE", 50)
+    same(built(lhdr.Lhdr, tensors)(signal_of(codes)), theirs)
+
+
+def test_hdrtvdm_whole_and_in_bands(monkeypatch):
+    (tensors,), codes = install_seeded("hdrtvdm"), lamp(68, 20)
+    theirs = plain_guo.hdrtvdm(tensors, signal_of(codes))
+    same_light(expand("hdrtvdm", codes), theirs)
+    monkeypatch.setattr(hdrtvdm, "BAND_SAMPLES", 1)
+    same(built(hdrtvdm.HdrTvDm, tensors)(signal_of(codes)), theirs)
+
+
+def test_itmlut_at_every_code_keeps_colours_outside_rec709():
+    (tensors,), random = install_seeded("itmlut"), np.random.default_rng(0)
+    codes = (
+        np.stack([random.permutation(17 * 31) % 256 for _ in range(3)], -1).astype("u1").reshape(17, 31, 3)
+    )
+    ours = expand("itmlut", codes)
+    same_light(ours, plain_guo.itmlut(tensors, signal_of(codes)))
+    assert ours.min() < 0
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        *("expandnet", "hdrcnn", "maskhdr", "hdrtvnet-plus", "deep-recursive", "lhdr", "hdrtvdm", "itmlut"),
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("hdrtvnet", "drtmo")),
+    ],
+)
+def test_any_size_is_kept(narrow, method):
+    install_seeded(method)
+    for codes in (np.full((1, 1, 3), 255, np.uint8), lamp(37, 53)):
+        output = expand(method, codes)
+        assert output.shape == codes.shape
         assert np.isfinite(output).all()
 
 
-def as_light(signal):
-    light = colour.models.eotf_ST2084((signal.clip(0, 1) * 65535).round() / 65535)
-    return colour.RGB_to_RGB(light, "ITU-R BT.2020", "ITU-R BT.709")
-
-
-def close_as_light(ours, signal):
-    """One step of 16-bit PQ is up to 0.02% of a pixel's light."""
-    theirs = as_light(signal)
-    assert (abs(ours - theirs) <= 1e-3 * abs(theirs).max(-1, keepdims=True) + 1e-4).all()
-
-
-def test_expandnet(shared, expected, codes):
-    (tensors,), x = install(shared, "expandnet"), signal_of(codes)
-    same(built(ExpandNet, tensors)(stretched(x)), expected("exp_real_raw"))
-    same(plain.expandnet(tensors, x), expected("exp_real_raw"))
-    same(expand("expandnet", codes, anchored=False), expected("exp_real"))
-    for size in ((1, 9), (177, 411)):
-        x = stretched(torch.rand(1, 3, *size, generator=torch.manual_seed(0)))
-        same(built(ExpandNet, tensors)(x), plain.expandnet(tensors, x))
-    odd_sizes_work("expandnet")
-
-
-def test_hdrcnn(shared, expected, codes):
-    (tensors,), x = install(shared, "hdrcnn"), signal_of(codes)
-    network = built(hdrcnn.HdrCnn, read_tensorlayer(find_method("hdrcnn").weights[0]))
-    same(network(x), expected("eil_synth_raw"))
-    same(plain.hdrcnn(tensors, x), expected("eil_synth_raw"))
-    same(expand("hdrcnn", codes), expected("eil_synth"))
-    long = x[..., :32, :].repeat(1, 1, 1, 4)
-    same(in_tiles(network, long, 320, hdrcnn.REACH, hdrcnn.STRIDE), network(long))
-    odd_sizes_work("hdrcnn")
-    assert read_tensorlayer(shared / "expected/baselines/eil_format_sample.npz")["0"].shape == (1, 1, 6, 4)
-
-
-def test_maskhdr(shared, expected, codes):
-    (tensors,), x = install(shared, "maskhdr"), padded(signal_of(codes), 128)
-    same(built(maskhdr.MaskHdr, tensors)(x)[..., :160], expected("san_synth_raw"))
-    same(plain.maskhdr(tensors, x)[..., :160], expected("san_synth_raw"))
-    same(expand("maskhdr", codes), expected("san_synth"), relative=1e-5)
-    odd_sizes_work("maskhdr")
-
-
-def test_hdrtvnet(shared, expected, codes):
-    (first, second, third), x = install(shared, "hdrtvnet"), signal_of(codes)
-    condition, long = hdrtvnet.condition(x), x[..., :32, :].repeat(1, 1, 1, 4)
-    share = ((x.amax(1) - 0.95) / 0.05).clamp(0, 1)
-    same(condition, expected("jou_cond"))
-    same(built(hdrtvnet.ColourMapping, first)(x), expected("jou_agcm_real_raw"))
-    for kind, tensors, name in ((hdrtvnet.Enhancement, second, "le"), (hdrtvnet.Highlights, third, "hg")):
-        network = built(kind, tensors)
-        for made in (network(x), getattr(plain, name)(tensors, x)):
-            same(x + share * made if name == "hg" else made, expected(f"jou_{name}_synth_raw"))
-        same(in_tiles(network, long, 320, *kind.TILING[1:]), network(long))
-
-    enhanced = plain.le(second, plain.agcm(first, x, condition).clamp(0, 1)).clamp(0, 1)
-    whole = enhanced + share * plain.hg(third, enhanced)
-    for method, signal in (("hdrtvnet-le", enhanced), ("hdrtvnet", whole)):
-        close_as_light(expand(method, codes), signal[0].permute(1, 2, 0).numpy())
-    odd_sizes_work("hdrtvnet")
-
-
-@pytest.mark.parametrize(("method", "name"), [("hdrtvnet-plus", "ensemble"), ("hdrtvnet-plus-hr", "hr")])
-def test_hdrtvnet_plus(shared, expected, codes, method, name):
-    (tensors,), x, raw = install(shared, method), signal_of(codes), expected(f"joupp_{name}_real_raw")
-    network, long = built(hdrtvnet_plus.HdrTvNetPlus, tensors), x[..., :32, :].repeat(1, 1, 1, 4)
-    same(network(x), raw)
-    same(plain.hdrtvnet_plus(tensors, x, hdrtvnet.condition(x)), raw)
-    close_as_light(expand(method, codes), raw)
-    same(in_tiles(network.enhancement, long, 160, hdrtvnet_plus.REACH, 8), network.enhancement(long))
-    odd_sizes_work(method)
-
-
-def test_deep_recursive(shared, expected, codes):
-    (tensors, _), x = install(shared, "deep-recursive"), signal_of(codes)
-    for sign, name in ((1, "up"), (-1, "down")):
-        same(built(deep_recursive.NextExposure, tensors, sign)(2 * x - 1), expected(f"dh_{name}_synth_raw"))
-        same(plain.deep_recursive(tensors, x, sign), expected(f"dh_{name}_synth_raw"))
-    odd_sizes_work("deep-recursive")
-
-
-def test_perfect_exposures_merge_to_the_scene(shared, monkeypatch):
-    install(shared, "deep-recursive")
+def test_perfect_exposures_merge_to_the_scene(narrow, monkeypatch):
+    install_seeded("deep-recursive")
     scene = lamp_video(height=32, width=64)[0] * 0.8
     stacks = {sign: iter([sdr_codes(scene * 2.0 ** (sign * s)) for s in (1, 2, 3)]) for sign in (1, -1)}
 
@@ -157,11 +164,8 @@ def test_perfect_exposures_merge_to_the_scene(shared, monkeypatch):
     np.testing.assert_allclose(expand("deep-recursive", sdr_codes(scene)), scene, rtol=0.03)
 
 
-def test_drtmo(shared, expected, codes, monkeypatch):
-    (tensors, _), x = install(shared, "drtmo"), padded(signal_of(codes), 512)
-    for exposures in (built(drtmo.Exposures, tensors)(x.flip(1)).flip(1), plain.drtmo(tensors, x)):
-        same(exposures[..., ::8, ::8].permute(0, 2, 3, 1).numpy(), expected("drt_synth_raw"))
-
+def test_drtmo_merges_perfect_exposures_to_the_scene(narrow, monkeypatch):
+    install_seeded("drtmo")
     scene = lamp_video()[0] * 0.8
     stacks = (
         torch.cat(
@@ -212,80 +216,3 @@ def test_tiles_give_the_whole_wherever_it_is_wanted(height, width, side, share):
         return conv2d(tile, kernel, padding=2)
 
     same(in_tiles(network, x, side, 2, 2, wanted) * wanted, network(x) * wanted)
-
-
-class Payload:
-    def __reduce__(self):
-        return os.mkdir, ("ran",)
-
-
-@pytest.mark.parametrize("method", ["expandnet", "hdrcnn", "maskhdr", "deep-recursive", "drtmo"])
-@pytest.mark.parametrize("content", ["torch", "npz", "junk", "empty", "list"])
-def test_a_file_that_is_no_checkpoint_is_named_and_never_run(scenes, cli, method, content):
-    for path in find_method(method).weights:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(b"<html>Quota exceeded</html>" * (content == "junk"))
-        if content == "npz":
-            save_pickled(path, Payload())
-        elif content in ("torch", "list"):
-            torch.save({"model": Payload()} if content == "torch" else [1], path)
-    outcome = cli("run", "--dataset", scenes, "--method", method)
-    assert outcome.status == 2
-    assert find_method(method).weights[0].name in outcome.err
-    assert not Path("ran").exists()
-
-
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        (lambda t: t.pop("mid_net.3.bias"), "lacks 'mid_net.3.bias'"),
-        (lambda t: t.update(extra=torch.ones(1)), "also has extra"),
-        (lambda t: t.update({"mid_net.3.bias": torch.ones(2)}), r"has shape \(2,\), not \(64,\)"),
-        (lambda t: t["mid_net.3.bias"].fill_(np.nan), "NaN"),
-    ],
-)
-def test_loading_is_strict(shared, codes, change, words):
-    (tensors,) = install(shared, "expandnet")
-    change(tensors)
-    torch.save(tensors, "other.pth")
-    with pytest.raises(InputError, match=words):
-        expand("expandnet", codes, weights="other.pth")
-
-
-@pytest.mark.parametrize(
-    ("method", "words"), [("maskhdr", "drive.google"), ("lanet", "LWT3437"), ("singlehdr", "ce89648")]
-)
-def test_what_is_missing_is_explained_before_any_work(scenes, cli, method, words):
-    outcome = cli("run", "--dataset", scenes, "--method", method)
-    assert outcome.status == 2
-    assert words in outcome.err
-    assert str(Path(os.environ["HDRBENCH_WEIGHTS"], method)) in outcome.err
-    assert not Path("runs/scenes/store/inputs").exists()
-
-
-def test_weights_are_downloaded_once_and_other_ones_are_marked(shared, scenes, cli, server):
-    content = (shared / "weights/expandnet/weights.pth").read_bytes()
-    sha256 = find_method("expandnet").card.downloads[0].sha256
-    (server.folder / "weights.pth").write_bytes(content)
-    pinned = f'file = "weights.pth", url = "{server.url}/weights.pth", sha256 = "{sha256}"'
-    Path("near.toml").write_text(f'base = "expandnet"\ntrained_on = ["scenes"]\ndownloads = [{{{pinned}}}]')
-    command = "run", "--dataset", scenes, "--method", "near.toml", "--metric", "pu21_psnr"
-    first = cli(*command).out
-    assert "| near † " in first
-    assert "not the published" not in first
-    (server.folder / "weights.pth").unlink()
-    (path,) = find_method("expandnet").weights
-    torch.save({key: tensor * 1.1 for key, tensor in torch.load(path, "cpu").items()}, path)
-    second = cli(*command)
-    assert "not the published" in second.out
-    assert "Reusing the stored scores of 3 of 6" in second.err
-
-
-def test_all_ranks_what_is_ready_and_names_the_rest(shared, scenes, cli):
-    install(shared, "expandnet")
-    outcome = cli("run", "--dataset", scenes, "--method", "all", "--frames", 1, "--set", "zeroshot.epochs=2")
-    assert outcome.status == 0, outcome.out
-    assert {"expandnet", "huo", "multiview"} < set(hdrbench.Results.load("runs/scenes").scores.method)
-    assert "hdrcnn (will download)" in outcome.out
-    assert "maskhdr (no weights)" in outcome.out
-    assert "checked with its real weights" in cli("list", "methods").out

@@ -17,11 +17,13 @@ from hdrbench.methods.stacks import merge
 
 WIDTHS = 64, 128, 256, 512, 512
 DECODER = "deconv4", "deconv5", "deconv6", "deconv7", "output_deconv"
-STRIDE, STEPS = 32, 3
+STRIDE = 32
+STEPS = 3  # of one stop, in each direction
+BRIGHTER, DARKER = 1, -1
 
 
-class Activation(nn.Module):
-    """The darkening network has it mirrored."""
+class _Activation(nn.Module):
+    """Normalisation, if a width is given, and a PReLU. The darkening network has −PReLU(−x)."""
 
     def __init__(self, at: Checkpoint, width: int | None, direction: int) -> None:
         super().__init__()
@@ -38,30 +40,43 @@ class Activation(nn.Module):
 
 
 class NextExposure(nn.Module):
-    """The authors leave dropout on, which makes their output random. It is off here."""
+    """A U-Net that moves a picture's exposure by one stop.
+
+    The authors leave dropout on, which makes their output random. It is off here.
+
+    Args:
+        at: The authors' checkpoint.
+        direction: 1 for the network that brightens, and −1 for the one that darkens.
+    """
 
     def __init__(self, at: Checkpoint, direction: int) -> None:
         super().__init__()
         first = (
-            conv(at / "input_conv.conv", 3, 64, 4, stride=2),
-            Activation(at / "input_conv", None, direction),
+            conv(at / "input_conv.conv", 3, WIDTHS[0], 4, stride=2),
+            _Activation(at / "input_conv", None, direction),
         )
         self.encoder = nn.ModuleList([nn.Sequential(*first)])
         for level, (inputs, width) in enumerate(pairwise(WIDTHS), 1):
             block = at / f"conv{level}"
             layer = conv(block / "conv", inputs, width, 4, False, stride=2)
-            self.encoder.append(nn.Sequential(layer, Activation(block, width, direction)))
+            self.encoder.append(nn.Sequential(layer, _Activation(block, width, direction)))
         self.decoder = nn.ModuleList()
-        for name, inputs, width in zip(
-            DECODER, (512, 1024, 512, 256, 128), (512, 256, 128, 64, 3), strict=True
-        ):
+        for name, (below, width) in zip(DECODER, pairwise((*WIDTHS[::-1], 3)), strict=True):
+            inputs = below if name == DECODER[0] else 2 * below  # with the skip connection
             block = at / f"{name}.upsample.1"
             layer = Doubling.after_nearest(conv(block / "conv", inputs, width, bias=False))
-            self.decoder.append(nn.Sequential(layer, Activation(block, width, direction)))
+            self.decoder.append(nn.Sequential(layer, _Activation(block, width, direction)))
         self.last = conv(at / "output.conv", 6, 3, bias=False)
 
     def forward(self, centred: Tensor) -> Tensor:
-        """From and to [−1, 1]."""
+        """Make the next exposure.
+
+        Args:
+            centred: 1 × RGB × height × width signal, from −1 to 1. The sides are multiples of 32.
+
+        Returns:
+            The new signal, from −1 to 1.
+        """
         skips = [centred]
         for block in self.encoder:
             skips.append(block(skips[-1]))
@@ -72,8 +87,18 @@ class NextExposure(nn.Module):
 
 
 def deep_recursive(sdr: Clip, job: Job, weights: Sequence[Path]) -> Clip:
+    """Expand each frame by making three brighter and three darker exposures, and merging all seven.
+
+    Args:
+        sdr: The input.
+        job: Says which device to compute on.
+        weights: The checkpoints of the brightening and of the darkening network.
+
+    Returns:
+        Linear light, with the input's white at 1.
+    """
     networks = {}
-    for path, direction in zip(weights, (1, -1), strict=True):
+    for path, direction in zip(weights, (BRIGHTER, DARKER), strict=True):
         with opened(path, unused=("running_mean", "running_var")) as checkpoint:
             networks[direction] = NextExposure(checkpoint, direction).to(job.device)
 
@@ -81,9 +106,8 @@ def deep_recursive(sdr: Clip, job: Job, weights: Sequence[Path]) -> Clip:
         stack = {0.0: signal}
         for direction, network in networks.items():
             for stops in range(direction, direction * (STEPS + 1), direction):
-                stack[stops] = (
-                    network(2 * stack[stops - direction] - 1).add_(1).mul_(127.5).floor_().div_(255)
-                )
+                centred = network(2 * stack[stops - direction] - 1)
+                stack[stops] = centred.add_(1).mul_(255 / 2).floor_().div_(255)  # the authors save 8 bits
         return merge(stack, sdr.sdr_curve)
 
     return frame_by_frame(sdr, expand, job.device, STRIDE)

@@ -17,18 +17,22 @@ from hdrbench.imaging.colour import code_table
 from hdrbench.methods.published.checkpoint import Checkpoint, opened, read_chainer
 from hdrbench.methods.published.layers import Conv, Doubling, OwnNorm
 from hdrbench.methods.published.running import frame_by_frame
+from hdrbench.methods.tiles import round_up
 
 WIDTHS = 3, 64, 128, 256, 512, 512, 512, 512, 512, 512
 DECODER = "00", *"01234567"
 STRIDE, MAX_PIXELS = 512, 2048 * 1536  # after padding
 WRONG_WAY = 64  # codes
+SLOPE = 0.2
+CHAINER_EPSILON = 2e-5
+SHORTEST_TIME = 1 / 1024  # given to the darkest exposure; each next one is half a stop longer
 
 
 def _norm(at: Checkpoint, name: str, width: int) -> OwnNorm:
-    return OwnNorm(at.take(f"bn{name}/gamma", width), at.take(f"bn{name}/beta", width), 2e-5)
+    return OwnNorm(at.take(f"bn{name}/gamma", width), at.take(f"bn{name}/beta", width), CHAINER_EPSILON)
 
 
-class Deepening(nn.Module):
+class _Deepening(nn.Module):
     """A transposed 3-D convolution, as one in 2-D for each slice of its kernel. Depth is the batch.
 
     The encoder's features are the same at every depth, so they go through it once.
@@ -38,6 +42,7 @@ class Deepening(nn.Module):
         super().__init__()
         self.width, self.stride = len(bias), weight.shape[2] - 2
         slices = list(enumerate(weight.unbind(2)))
+        # Slices 1 to `stride` reach each depth of the output exactly once, so they carry the bias.
         self.own = nn.ModuleList(
             Doubling(part[:own], bias if 0 < k <= self.stride else None) for k, part in slices
         )
@@ -58,6 +63,12 @@ class Deepening(nn.Module):
 
 
 class Exposures(nn.Module):
+    """A 2-D encoder and a 3-D decoder, which make either the darker or the brighter exposures.
+
+    Args:
+        at: The authors' checkpoint.
+    """
+
     def __init__(self, at: Checkpoint) -> None:
         super().__init__()
         self.encoder = nn.ModuleList()
@@ -68,15 +79,22 @@ class Exposures(nn.Module):
         self.decoder, self.norms = nn.ModuleList(), nn.ModuleList()
         for level, (name, (own, width)) in enumerate(zip(DECODER, pairwise(WIDTHS[::-1]), strict=True)):
             weight = at.take(f"dc{name}/W", 2 * own if level else own, width, 4 if level < 3 else 3, 4, 4)
-            self.decoder.append(Deepening(weight, at.take(f"dc{name}/b", width), own))
+            self.decoder.append(_Deepening(weight, at.take(f"dc{name}/b", width), own))
             if width > 3:
                 self.norms.append(_norm(at, f"dc{name}", width))
 
     def forward(self, bgr: Tensor) -> Tensor:
-        """Eight signals, the nearest to the input first."""
+        """Make eight exposures, half a stop apart.
+
+        Args:
+            bgr: 1 × BGR × height × width codes over 255. The sides are multiples of 512.
+
+        Returns:
+            8 × BGR × height × width signals, the nearest to the input first.
+        """
         skips = [bgr]
         for block in self.encoder:
-            skips.append(leaky_relu_(block(skips[-1]), 0.2))
+            skips.append(leaky_relu_(block(skips[-1]), SLOPE))
         features = self.decoder[0](skips.pop(), None)
         for norm, layer in zip(self.norms, self.decoder[1:], strict=True):
             features = layer(norm(features).relu_(), skips.pop())
@@ -84,7 +102,16 @@ class Exposures(nn.Module):
 
 
 def plausible(start: np.ndarray, exposures: Iterable[np.ndarray], direction: int) -> Iterator[np.ndarray]:
-    """Those before the first in which any code moves far the wrong way."""
+    """Select exposures as the authors do.
+
+    Args:
+        start: The input's codes.
+        exposures: The codes of the predicted exposures, the nearest first.
+        direction: 1 if they should get brighter, and −1 if darker.
+
+    Yields:
+        Those before the first in which any code moves the wrong way by more than 64.
+    """
     for before, exposure in pairwise([start, *exposures]):
         if (direction * (before.astype(np.int16) - exposure)).max() > WRONG_WAY:
             return
@@ -92,7 +119,18 @@ def plausible(start: np.ndarray, exposures: Iterable[np.ndarray], direction: int
 
 
 def drtmo(sdr: Clip, job: Job, weights: Sequence[Path], linearise: bool) -> Clip:
-    if -(-sdr.height // STRIDE) * -(-sdr.width // STRIDE) * STRIDE**2 > MAX_PIXELS:
+    """Expand each frame by predicting exposures, and merging the plausible ones after Debevec and Malik.
+
+    Args:
+        sdr: The input.
+        job: Says which device to compute on.
+        weights: The models of the darker and of the brighter exposures.
+        linearise: Whether the merge uses the input's curve as the camera's response. The authors use none.
+
+    Returns:
+        Relative light, whose scale depends on how many exposures were kept.
+    """
+    if round_up(sdr.height, STRIDE) * round_up(sdr.width, STRIDE) > MAX_PIXELS:
         raise InputError(
             f"{sdr.name}: {sdr.width}×{sdr.height} is past drtmo's limit of 2048×1536 pixels, with each side "
             f"rounded up to a multiple of {STRIDE}. Use --protocol banterle2024, or smaller frames."
@@ -112,11 +150,8 @@ def drtmo(sdr: Clip, job: Job, weights: Sequence[Path], linearise: bool) -> Clip
         darker, brighter = (codes(network(bgr).mul_(255)) for network in networks)
         (own,) = codes((bgr * 255).round_())
         stack = [*list(plausible(own, darker, -1))[::-1], own, *plausible(own, brighter, 1)]
-        times = np.exp2(np.arange(len(stack), dtype=np.float32) / 2) / 1024
-        return (
-            torch.from_numpy(cv2.createMergeDebevec().process(stack, times, response))
-            .permute(2, 0, 1)
-            .flip(0)[None]
-        )
+        times = np.exp2(np.arange(len(stack), dtype=np.float32) / 2) * SHORTEST_TIME
+        merged = cv2.createMergeDebevec().process(stack, times, response)
+        return torch.from_numpy(merged).permute(2, 0, 1).flip(0)[None]
 
     return frame_by_frame(sdr, expand, job.device, STRIDE)

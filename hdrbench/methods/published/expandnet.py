@@ -13,12 +13,20 @@ from hdrbench.methods.published.layers import Conv, conv
 from hdrbench.methods.published.running import frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
-REACH, LOCAL_REACH = 8, 2
+REACH, LOCAL_REACH = 8, 2  # how far the dilated and the local branch see, in pixels
+GLOBAL_SIDE = 256  # the global branch sees the picture at this size
 TILE = 192
 
 
 def stretched(image: Tensor) -> Tensor:
-    """To [0, 1]. A constant picture becomes all ones."""
+    """Stretch a picture to the range from 0 to 1, as the authors do before and after the network.
+
+    Args:
+        image: Any tensor.
+
+    Returns:
+        (image − min) / (max − min). A constant picture becomes all ones.
+    """
     low, high = image.aminmax()
     return (image - low) / (high - low) if high > low else image.new_ones(image.shape)
 
@@ -28,6 +36,12 @@ def _activated(*layers: Conv) -> nn.Sequential:
 
 
 class ExpandNet(nn.Module):
+    """The network. The 1×1 layer that fuses its three branches is split among them.
+
+    Args:
+        at: The authors' checkpoint.
+    """
+
     def __init__(self, at: Checkpoint) -> None:
         super().__init__()
         local, mid, whole = conv(at / "end_net.0.0", 256, 64, 1).split(128, 64, 64)
@@ -45,7 +59,16 @@ class ExpandNet(nn.Module):
         self.last = conv(at / "end_net.1", 64, 3, 1)
 
     def forward(self, signal: Tensor) -> Tensor:
-        whole, spare = self.whole(interpolate(signal, 256, mode="bilinear")), REACH - LOCAL_REACH
+        """Compute sigmoid(conv(SELU(local + dilated + global))).
+
+        Args:
+            signal: 1 × RGB × height × width, stretched to the range from 0 to 1.
+
+        Returns:
+            Linear light, from 0 to 1.
+        """
+        whole = self.whole(interpolate(signal, GLOBAL_SIDE, mode="bilinear"))
+        spare = REACH - LOCAL_REACH
 
         def inside(tile: Tensor) -> Tensor:
             features = self.mid(tile).add_(self.local(tile[..., spare:-spare, spare:-spare])).add_(whole)
@@ -55,6 +78,16 @@ class ExpandNet(nn.Module):
 
 
 def expandnet(sdr: Clip, job: Job, weights: Path) -> Clip:
+    """Expand each frame with ExpandNet.
+
+    Args:
+        sdr: The input.
+        job: Says which device to compute on.
+        weights: The authors' `weights.pth`.
+
+    Returns:
+        Linear light, with each frame stretched to the range from 0 to 1.
+    """
     with opened(weights) as checkpoint:
         network = ExpandNet(checkpoint).to(job.device)
     return frame_by_frame(sdr, lambda signal: stretched(network(stretched(signal))), job.device)

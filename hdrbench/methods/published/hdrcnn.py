@@ -15,7 +15,7 @@ from hdrbench.methods.published.layers import Conv, Doubling, as_affine
 from hdrbench.methods.published.running import frame_by_frame
 from hdrbench.methods.tiles import in_tiles
 
-MEAN_BGR = 103.939, 116.779, 123.68
+MEAN_BGR = 103.939, 116.779, 123.68  # of VGG16's training pictures, in codes
 STRIDE, REACH, TILE = 32, 224, 2048
 
 
@@ -48,6 +48,12 @@ class _Arrays:
 
 
 class HdrCnn(nn.Module):
+    """The network. Each skip connection is fused in the logarithmic domain, as log((h / 255)² + ε).
+
+    Args:
+        checkpoint: The authors' checkpoint.
+    """
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         arrays, widths = _Arrays(checkpoint), [level[-1] for level in VGG16]
@@ -55,20 +61,27 @@ class HdrCnn(nn.Module):
             nn.ModuleList(arrays.conv(*pair, 3) for pair in pairwise([before, *level]))
             for before, level in zip([3, *widths], VGG16, strict=False)
         )
-        self.bottom = arrays.normalised(arrays.conv(512, 512, 3))
-        self.ups, fuses = nn.ModuleList(), []
-        for inputs, width in pairwise([512, *widths[::-1]]):
+        self.bottom = arrays.normalised(arrays.conv(widths[-1], widths[-1], 3))
+        self.ups, self.own, self.skipped = nn.ModuleList(), nn.ModuleList(), nn.ModuleList()
+        for inputs, width in pairwise([widths[-1], *widths[::-1]]):
             self.ups.append(arrays.up(inputs, width))
-            fuses.append(arrays.conv(2 * width, width, 1))
-        fuses[-1] = fuses[-1].then(arrays.normalised(arrays.conv(64, 3, 1)))
-        own, skipped = zip(
-            *(fuse.split(w, w) for fuse, w in zip(fuses, widths[::-1], strict=True)), strict=True
-        )
-        self.own, self.skipped = nn.ModuleList(own), nn.ModuleList(skipped[::-1])
+            fuse = arrays.conv(2 * width, width, 1)
+            if width == widths[0]:  # no activation parts the last fusion from the layer that makes RGB
+                fuse = fuse.then(arrays.normalised(arrays.conv(width, 3, 1)))
+            own, skipped = fuse.split(width, width)
+            self.own.append(own)
+            self.skipped.insert(0, skipped)
         self.last = arrays.conv(6, 3, 1)
 
     def forward(self, signal: Tensor) -> Tensor:
-        """The logarithm of light plus EPSILON."""
+        """Predict the light.
+
+        Args:
+            signal: 1 × RGB × height × width codes over 255. The sides are multiples of 32.
+
+        Returns:
+            ŷ, the natural logarithm of light plus ε.
+        """
         features, skips = (255 * signal).flip(1) - signal.new_tensor(MEAN_BGR)[:, None, None], []
         for level, skipped in zip(self.encoder, self.skipped, strict=True):
             for layer in level.children():
@@ -83,6 +96,18 @@ class HdrCnn(nn.Module):
 
 
 def hdrcnn(sdr: Clip, job: Job, weights: Path) -> Clip:
+    """Expand each frame with HDRCNN, as (1 − α)·x² + α·(exp(ŷ) − ε).
+
+    Here x is the signal, and α is the `saturation` of its largest channel.
+
+    Args:
+        sdr: The input.
+        job: Says which device to compute on.
+        weights: One of the authors' `.npz` files.
+
+    Returns:
+        Linear light, with the input's white at 1.
+    """
     with opened(weights, read_tensorlayer) as checkpoint:
         network = HdrCnn(checkpoint).to(job.device)
 
