@@ -7,9 +7,9 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import linearise, luminance
 from hdrbench.imaging.tensors import as_tensor, in_strips
 
-# Light of about code 11. Well below it, one step of a code is so large a share of the light that the
+# Light of about code 4. Well below it, one step of a code is so large a share of the light that the
 # ratio of output to input means little, and the gain tends to that of the whole picture.
-DARK = 1e-3
+DARK = 1e-4
 
 
 def restored(output: np.ndarray, sdr: Clip, index: int, white: float = 1.0) -> np.ndarray:

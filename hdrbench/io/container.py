@@ -10,6 +10,7 @@ from hdrbench.core.errors import InputError
 from hdrbench.io.limits import check_size
 
 FAILURES = (av.FFmpegError, ValueError)
+INTERLACED_FIELD_ORDERS = (2, 3, 4, 5)  # FFmpeg's codes: top first, bottom first, and both again
 # A playlist under a video's name must not make FFmpeg open other files or addresses.
 ALLOWED_FORMATS = {"format_whitelist": "mov,matroska,avi,mpegts,yuv4mpegpipe"}
 

@@ -1,9 +1,10 @@
 """From frames as FFmpeg decodes them to cropped, upright RGB."""
 
+import math
 import struct
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -74,14 +75,15 @@ def container_description(stream: av.VideoStream, path: Path) -> Description:
         path: Its file, for messages.
 
     Returns:
-        Its colour tags, or else those of its ICC profile; its range and siting; and its crop.
+        Its colour tags, or else those of its ICC profile; and its range, siting, crop and orientation.
     """
     decoder = stream.codec_context
     side_data = decoder.coded_side_data
     if "dovi_conf" in side_data and side_data["dovi_conf"][DOLBY_PROFILE_BYTE] == DOLBY_IPT_PROFILE:
         raise InputError(f"{path}: Dolby Vision profile 5, which has no HDR10 or HLG layer, is not supported")
     tags = _tags(decoder.color_primaries, decoder.color_trc, decoder.colorspace, decoder.color_range)
-    places = [replace(tags, siting=SITINGS.get(decoder.chroma_sample_location))]
+    orientation = _orientation(side_data.get("display_matrix"), path)
+    places = [replace(tags, siting=SITINGS.get(decoder.chroma_sample_location), orientation=orientation)]
     if "frame_cropping" in side_data:
         places.append(Description(crop=Crop(*struct.unpack("<4I", side_data["frame_cropping"]))))
     if "icc_profile" in side_data:
@@ -148,8 +150,8 @@ class FrameReader:
         if any(part in first.format.name for part in UNSUPPORTED_LAYOUTS):
             raise InputError(f"{path}: video with {first.format.name} pixels is not supported")
         bitstream, bits = frame_description(first), ycbcr.depth(first)
-        turned = Description(orientation=_orientation(first, path))
-        description = Description.first_of(_without_defaults(bitstream), container, bitstream, turned)
+        turned = Description(orientation=_orientation(first.side_data.get("DISPLAYMATRIX"), path))
+        description = Description.first_of(turned, _without_defaults(bitstream), container, bitstream)
         if min(description.shown_size(first.height, first.width)) < 1:
             raise ValueError("its container crops away the whole picture")
         signal = Signal.described(description, max(8, bits), declared, path)
@@ -162,8 +164,6 @@ class FrameReader:
                 matrix = _default_matrix(signal, first.height)
                 notes.append(f"its matrix is not stated, so it is read as {MATRIX_NAMES[matrix]}")
             coding = _coding(replace(description, matrix=matrix, primaries=signal.primaries), bits, path)
-        if first.interlaced_frame:
-            notes.append("it is interlaced, and each frame holds both fields")
         return cls(description, signal, coding, bitstream, (first.height, first.width), tuple(notes))
 
     @property
@@ -280,11 +280,12 @@ def _stored_rgb(frame: av.VideoFrame) -> tuple[np.ndarray, int]:
     return np.stack([red, green, blue], -1), 2**bits - 1
 
 
-def _orientation(frame: av.VideoFrame, path: Path) -> Orientation:
-    """By the whole display matrix, since `frame.rotation` takes a mirror for a half turn."""
-    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
-        return Orientation()
-    a, b, _, c, d = map(int, np.frombuffer(bytes(matrix), np.int32, 5))
+def _orientation(display_matrix: Any, path: Path) -> Orientation | None:
+    """By the whole display matrix, since FFmpeg's angle takes a mirror for a half turn."""
+    if display_matrix is None:
+        return None
+    a, b, _, c, d = struct.unpack_from("5i", display_matrix)
     if (a or d) and (b or c):
-        raise InputError(f"{path}: its rotation of {frame.rotation}° is not a multiple of 90°")
+        degrees = math.degrees(math.atan2(-b, a))
+        raise InputError(f"{path}: its rotation of {degrees:.0f}° is not a multiple of 90°")
     return Orientation(transposed=bool(b), upside_down=b + d < 0, mirrored=a + c < 0)

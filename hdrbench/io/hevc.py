@@ -1,5 +1,6 @@
 """Light to 10-bit HEVC in Rec.2020, as HDR10 or HLG."""
 
+import os
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +10,7 @@ import av
 import numpy as np
 from pydantic import Field
 
+from hdrbench.core.cores import thread_limit
 from hdrbench.core.settings import Settings
 from hdrbench.imaging import colour
 from hdrbench.imaging.clip import Clip, Timing
@@ -29,32 +31,40 @@ from hdrbench.io.ycbcr import (
 CODING = Coding(WEIGHTS[BT2020], 10)
 PIXEL_FORMAT = "yuv420p10le"
 TRANSFER_TAGS, REC2020_TAG = {"pq": 16, "hlg": 18}, 9
+TOP_LEFT_CHROMA = 2  # HEVC's code for the siting that ITU-R BT.2100 sets
+FEWEST_FOR_B_FRAMES = 4  # x265 would give fewer frames no valid decoding times
 Preset = Literal[
     "ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow"
 ]
 
 
 class VideoFormat(Settings):
+    """How HDR video is encoded.
+
+    Attributes:
+        transfer: "pq" for HDR10, or "hlg" for a 1000 cd/m² display.
+        crf: x265's constant rate factor. 0 is lossless.
+        preset: x265's preset.
+    """
+
     transfer: Literal["pq", "hlg"] = "pq"
-    peak: float | None = Field(None, ge=100, le=colour.PQ_PEAK)
-    crf: float = Field(18, ge=0, le=51)  # 0 is lossless
+    crf: float = Field(18, ge=0, le=51)
     preset: Preset = "medium"
 
     @property
     def ceiling(self) -> float:
-        most = colour.PQ_PEAK if self.transfer == "pq" else colour.HLG_PEAK
-        return min(most, self.peak or most)
+        """The most that the format can hold, in cd/m²."""
+        return colour.PQ_PEAK if self.transfer == "pq" else colour.HLG_PEAK
 
 
 def to_frame(
-    light: np.ndarray, video: VideoFormat, gain: float = 1.0, interlaced: bool = False
+    light: np.ndarray, video: VideoFormat, interlaced: bool = False
 ) -> tuple[av.VideoFrame, LightLevels]:
     """Convert light to a frame for the encoder, and measure it.
 
     Args:
-        light: Height × width × finite linear Rec.709. Colours outside Rec.2020 are clipped to it.
+        light: Height × width × finite linear Rec.709 in cd/m². It is clipped to Rec.2020.
         video: The format.
-        gain: What takes `light` to cd/m².
         interlaced: Whether the chroma of each field is kept apart.
 
     Returns:
@@ -68,7 +78,7 @@ def to_frame(
     luma, *chroma_planes = padded_planes(frame)
     highest, total, clipped = light_to_ycbcr(
         light,
-        np.vstack([gain * colour.REC709_TO_REC2020, colour.REC2020_LUMINANCE], dtype=np.float32),
+        np.vstack([colour.REC709_TO_REC2020, colour.REC2020_LUMINANCE], dtype=np.float32),
         np.float32(video.ceiling),
         colour.tabulated(colour.hlg_scene_gain) if hlg else None,
         colour.tabulated(colour.scene_to_hlg if hlg else colour.light_to_pq),
@@ -81,29 +91,39 @@ def to_frame(
     return frame, LightLevels(highest, total / (height * width), clipped)
 
 
-def exact_rate(fps: float) -> Fraction:
-    """23.976, 29.97 and 59.94 stand for a whole rate times 1000/1001."""
-    ntsc = Fraction(1000 * round(fps), 1001)
-    return ntsc if abs(ntsc / fps - 1) < 1e-4 else Fraction(fps).limit_denominator(10000)
-
-
 def write_hevc(
-    path: Path, frames: Iterable[np.ndarray], like: Clip, video: VideoFormat, aspect: Fraction
+    path: Path,
+    frames: Iterable[np.ndarray],
+    timing: Timing,
+    like: Clip,
+    video: VideoFormat,
+    aspect: Fraction,
+    interlaced: bool,
 ) -> LightLevels:
-    """Write the pictures alone, to MP4. `like` gives their size and timing, and `aspect` a pixel's shape."""
-    rate, levels = exact_rate(like.fps), LightLevels()
-    timing = like.timing or Timing(1 / rate, range(len(like) + 1))
-    quality = "lossless=1" if video.crf == 0 else f"crf={video.crf}:hdr10-opt={int(video.transfer == 'pq')}"
-    quality += ":bframes=0" * (len(like) < 4)  # x265 would give so few frames no valid decoding times
-    options = {"preset": video.preset, "x265-params": f"log-level=none:info=0:chromaloc=2:{quality}"}
+    """Write the pictures alone to an MP4 file, whose header comes last.
+
+    Args:
+        path: The file.
+        frames: Linear Rec.709 in cd/m². Each must stay unchanged after the next is taken.
+        timing: When each is shown.
+        like: A clip with their size, number and rate.
+        video: The format.
+        aspect: A pixel's width over its height.
+        interlaced: Whether each frame holds two fields.
+
+    Returns:
+        The light levels of all frames.
+    """
+    levels = LightLevels()
     with av.open(str(path.absolute()), "w", "mp4") as container:
-        stream = container.add_stream("libx265", rate, options, time_base=timing.tick)
+        options = {"preset": video.preset, "x265-params": _x265_parameters(video, len(like))}
+        stream = container.add_stream("libx265", exact_rate(like.fps), options, time_base=timing.tick)
         encoder = stream.codec_context
         encoder.height, encoder.width = coded_size(like.height, like.width)
-        encoder.pix_fmt, encoder.sample_aspect_ratio = "yuv420p10le", aspect
+        encoder.pix_fmt, encoder.sample_aspect_ratio = PIXEL_FORMAT, aspect
         encoder.colorspace, encoder.color_range = BT2020, LIMITED_RANGE
         encoder.color_trc, encoder.color_primaries = TRANSFER_TAGS[video.transfer], REC2020_TAG
-        converted = in_threads(lambda light: to_frame(light, video), frames)
+        converted = in_threads(lambda light: to_frame(light, video, interlaced), frames)
         for index, (frame, measured) in enumerate(converted):
             levels.include(measured)
             frame.time_base, frame.pts = timing.tick, timing.stamps[index]
@@ -111,3 +131,29 @@ def write_hevc(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return levels
+
+
+def exact_rate(fps: float) -> Fraction:
+    """Give the fraction that a frame rate stands for.
+
+    Args:
+        fps: Frames per second.
+
+    Returns:
+        A whole rate times 1000/1001 for the likes of 23.976 and 59.94, and otherwise a near fraction.
+    """
+    ntsc = Fraction(1000 * round(fps), 1001)
+    return ntsc if abs(ntsc / fps - 1) < 1e-4 else Fraction(fps).limit_denominator(10000)
+
+
+def _x265_parameters(video: VideoFormat, length: int) -> str:
+    parameters = ["log-level=none", "info=0", f"chromaloc={TOP_LEFT_CHROMA}"]
+    if video.crf == 0:
+        parameters.append("lossless=1")
+    else:
+        parameters += [f"crf={video.crf}", f"hdr10-opt={int(video.transfer == 'pq')}"]
+    if length < FEWEST_FOR_B_FRAMES:
+        parameters.append("bframes=0")
+    if thread_limit() < (os.cpu_count() or 1):  # x265 would start a thread for each of the machine's cores
+        parameters.append(f"pools={thread_limit()}")
+    return ":".join(parameters)

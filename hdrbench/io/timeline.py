@@ -18,10 +18,9 @@ from av.frame import DecodeError
 
 from hdrbench.core.encoding import DEFAULT_FPS
 from hdrbench.imaging.clip import Timing
-from hdrbench.io.container import open_container
+from hdrbench.io.container import INTERLACED_FIELD_ORDERS, open_container
 from hdrbench.io.truncation import is_cut_off
 
-INTERLACED_FIELD_ORDERS = (2, 3, 4, 5)  # FFmpeg's codes
 CODECS_WITH_HIDDEN_FRAMES = ("mpeg4", "vp8")  # some of their packets give no picture
 DAMAGE = DecodeError.invalid_bitstream | DecodeError.concealment_active | DecodeError.decode_slices
 DURATION_SLACK = 0.1  # seconds

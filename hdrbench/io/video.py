@@ -17,7 +17,7 @@ from hdrbench.core.cores import thread_limit
 from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError, reading
 from hdrbench.imaging.clip import Clip
-from hdrbench.io.container import FAILURES, open_container
+from hdrbench.io.container import FAILURES, INTERLACED_FIELD_ORDERS, open_container
 from hdrbench.io.frames import FrameReader, container_description
 from hdrbench.io.timeline import KeyFrame, Timeline, is_damaged, numbered_frames, packet_stamp, video_packets
 
@@ -40,7 +40,10 @@ def open_video(path: Path, declared: Declared) -> Clip:
         cursor = _Cursor(path, timeline, threads=1)
         with cursor.container:
             stated, notes = container_description(cursor.stream, path), _stream_notes(cursor.stream)
+            is_flagged = cursor.stream.codec_context.field_order in INTERLACED_FIELD_ORDERS
             first = cursor.frame(0)
+        if is_flagged or first.interlaced_frame:
+            notes.append("it is interlaced, and each frame holds both fields")
         reader = FrameReader.of(first, stated, declared, path)
     frames, signal = _Frames(path.absolute(), timeline), reader.signal
 

@@ -254,9 +254,3 @@ def halving(height: int, siting: Siting, interlaced: bool) -> tuple[np.ndarray, 
         rows[field] = own.take(2 * np.arange(len(rows[field]))[:, None] + taps, mode="clip")
         weights[field] = (1 - abs(taps - offset) / 2) / 2
     return rows, weights
-
-
-def rgb_codes(frame: av.VideoFrame, weights: tuple[float, float], top: int) -> np.ndarray:
-    return Planes.of(frame, Siting.LEFT).codes(
-        Coding(weights, depth(frame), frame.color_range == FULL_RANGE), top
-    )

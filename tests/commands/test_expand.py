@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from material import lamp_video, numbered_video, sdr_codes, write_pngs
+from material import lamp_video, numbered_video, sdr_codes, write_pngs, write_video
 from PIL import Image
 
 import hdrbench
@@ -86,18 +86,82 @@ def test_light_levels_are_measured_and_in_every_key_frame(probe):
 
 @given(st.sampled_from([0, 1, 3, 256, 768, 1000, 10000]), st.integers(0, 260))
 def test_light_levels_never_look_like_a_start_code(max_cll, max_fall):
-    _, unit = LightLevels(max_cll, max_fall).messages(None)
+    _, unit = LightLevels(max_cll, max_fall).metadata(None).messages
     assert not any(bytes([0, 0, last]) in unit for last in range(3))
     assert struct.unpack(">2H", unit.replace(b"\0\0\3", b"\0\0")[4:8]) == (max_cll, max_fall)
 
 
-def test_a_peak_clips_and_says_so(cli, probe):
+@pytest.mark.parametrize("name", ["a.mp4", "a.mov"])
+def test_hdr10_has_its_boxes_and_top_left_chroma(ffmpeg, probe, name):
+    codes = np.random.default_rng(0).integers(100, 200, (32, 48, 3), np.uint8)
+    hdrbench.expand(Clip.of([codes]), name, "linear", crf=0, peak=600)
+    (stream,) = probe(name)
+    display, levels = sorted(stream["side_data_list"], key=lambda side: "max_content" in side)
+    assert (stream["chroma_location"], display["max_luminance"]) == ("topleft", "6000000/10000")
+    light = in_rec2020(203 * (codes / 255) ** 2.2)
+    assert (levels["max_content"], levels["max_average"]) == (
+        np.ceil(light.max()),
+        np.ceil(light.max(-1).mean()),
+    )
+    assert all(box in Path(name).read_bytes() for box in (b"mdcv", b"clli"))
+
+    signal = colour.eotf_inverse(light, "ITU-R BT.2100 PQ")
+    Path("signal.raw").write_bytes(signal.transpose(2, 0, 1)[[1, 2, 0]].astype("<f4").tobytes())
+    by_zimg = "zscale=m=2020_ncl:r=tv:c=topleft:f=bilinear,format=yuv420p10le"
+    expected = ffmpeg(f"-f rawvideo -pix_fmt gbrpf32le -s 48x32 -i signal.raw -vf {by_zimg} -f rawvideo -")
+    written = ffmpeg(f"-i {name} -f rawvideo -")
+    np.testing.assert_allclose(
+        *(np.frombuffer(raw, "<u2").astype(int) for raw in (written, expected)), atol=1
+    )
+
+
+def test_highlights_roll_off_towards_the_peak_and_keep_their_colour(cli, probe):
+    Path("plugin.py").write_text("def mine(sdr):\n    return [20 * frame for frame in sdr.linearised()]")
+    Path("mine.toml").write_text("entry = 'plugin.py:mine'\nscale = 'input'")
+    ramp = np.arange(256)[None, :, None].repeat(16, 0)
+    Image.fromarray(np.uint8(ramp * [1, 0.8, 0.5])).save("a.png")
+    plain, rolled = (hdrbench.expand("a.png", f"{p}.exr", "mine.toml", peak=p)[0][0] for p in (None, 600))
+    before, after = (in_rec2020(light).max(-1) for light in (plain, rolled))
+    np.testing.assert_array_equal(rolled[before < 299], plain[before < 299])
+    assert (np.diff(after) > 0).all()
+    assert (before[-1] > 3000, 560 < after[-1] < 600) == (True, True)
+    np.testing.assert_allclose(rolled[1:] / after[1:, None], plain[1:] / before[1:, None], rtol=1e-5)
+
+    outcome = cli("expand", "a.png", "a.mp4", "--method", "mine.toml", "--peak", 600, "--crf", 0)
+    assert "rolls off towards 600" in outcome.err
+    assert probe("a.mp4", "frames")[0]["side_data_list"][-1]["max_content"] == np.ceil(after[-1])
+
+
+@pytest.mark.parametrize("strength", [0, 0.5, 2])
+def test_strength_scales_any_methods_effect_in_stops(strength):
+    sdr = Clip.of([BAR_PICTURE])
+    plain = 203 * sdr.linearised()[0]
+    full, scaled = (hdrbench.expand(sdr, f"{s}.exr", "boost", strength=s)[0] for s in (1, strength))
+    assert full.max() == 2 * plain.max()
+    np.testing.assert_allclose(scaled, plain * (full / plain.clip(1e-9)) ** strength, rtol=1e-3, atol=1e-4)
+
+
+def test_methods_are_asked_for_the_rendition_unless_the_user_wants_scene_light(cli):
+    Path("plugin.py").write_text("def mine(sdr, job):\n    job.say(job.task)\n    return sdr.linearised()")
     Image.fromarray(BAR_PICTURE).save("a.png")
-    outcome = cli("expand", "a.png", "a.mp4", "--method", "boost", "--white", 400, "--peak", 600, "--crf", 0)
-    display, levels = probe("a.mp4", "frames")[0]["side_data_list"]
-    assert (display["max_luminance"], levels["max_content"]) == ("6000000/10000", 600)
-    assert "38% of the pixels are clipped to a 600 cd/m²" in outcome.err
-    assert open_clip("a.mp4")[0][8, 120] == pytest.approx([600] * 3, rel=0.01)
+    assert "rendition" in cli("expand", "a.png", "a.exr", "--method", "plugin.py:mine").err
+    outcome = cli("expand", "a.png", "b.exr", "--method", "plugin.py:mine", "--task", "unknown-camera")
+    assert ("unknown-camera" in outcome.err, "rendition" in outcome.err) == (True, False)
+
+
+@pytest.mark.parametrize(("out", "options"), [("a.exr", {}), ("a.mp4", {"crf": 0})])
+def test_a_method_that_knows_only_8_bit_rec709_loses_neither_bits_nor_colours(out, options):
+    Path("plugin.py").write_text("def mine(sdr):\n    return [3 * (codes / 255) ** 2.4 for codes in sdr]")
+    Path("mine.toml").write_text("entry = 'plugin.py:mine'\nscale = 'input'")
+    luma, chroma = np.tile(np.arange(400, 464), (16, 1)), np.full((8, 32), 512)
+    tags = {"colorspace": 9, "color_primaries": 9, "color_trc": 14}
+    write_video("in.mkv", [[luma, chroma - 100, chroma - 180]], "yuv420p10le", **tags)
+    codes = np.stack([luma[0], np.full(64, 412), np.full(64, 332)], 1)
+    weights = colour.WEIGHTS_YCBCR["ITU-R BT.2020"]
+    expected = 3 * 203 * colour.YCbCr_to_RGB(codes, weights, in_bits=10, in_int=True) ** 2.4
+    made = hdrbench.expand("in.mkv", out, "mine.toml", **options)[0][8]
+    assert made.min() < -30
+    np.testing.assert_allclose(in_rec2020(made), expected, rtol=0.02 if options else 1e-3, atol=0.05)
 
 
 @pytest.mark.parametrize("source", ["in.mp4", "in.mkv"])
@@ -258,7 +322,13 @@ def test_an_interrupted_run_leaves_nothing_under_the_name(sent):
         (["frames/f0.png", "hdr.exr"], "--overwrite"),
         (["hdr.exr", "a.mp4"], "holds HDR"),
         (["in.mp4", "a.exr"], "40 frames"),
-        (["in.mp4", "a.png"], "cannot write .png"),
+        (["in.mp4", "a.png"], "40 frames"),
+        (["in.mp4", "a.gif"], "cannot write .gif"),
+        (["in.mp4", "a.mp4", "--start", "40"], "past its last frame"),
+        (["in.mp4", "a.mp4", "--start", "1.5"], "12.5s"),
+        (["in.mp4", "a.mp4", "--strength", "-1"], "strength"),
+        (["in.mp4", "a.mp4", "--task", "scene"], "unknown-camera"),
+        (["frames", "out", "--format", "jpg", "--frames", "2"], "--frames does not apply"),
         (["in.mp4", "a", "--transfer", "hlg"], "--transfer applies"),
         (["in.mp4", "a.mp4", "--transfer", "srgb"], "'pq' or 'hlg'"),
         (["in.mp4", "a.mp4", "--input-transfer", "pq"], "input_transfer"),

@@ -39,7 +39,7 @@ def test_one_picture_in_three_encodings(sample, name, share):
 
 def test_aces_primaries(sample):
     stored = sample("Carrots.exr", primaries="rec709")[0]
-    expected = colour.RGB_to_RGB(stored, "ACES2065-1", "ITU-R BT.709", None)
+    expected = colour.RGB_to_RGB(stored, "ACES2065-1", "ITU-R BT.709", "Bradford")
     np.testing.assert_allclose(sample("Carrots.exr")[0], expected, atol=1e-4)
 
 
