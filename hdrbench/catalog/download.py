@@ -14,7 +14,8 @@ from hdrbench.core.progress import bar
 
 PAUSES = (0.0, 0.5, 3.0)  # seconds to wait before each round of attempts
 CHUNK_BYTES = 1 << 16
-FINAL_STATUSES = {HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.GONE}
+# Answers that asking again will not change.
+FINAL_STATUSES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND, HTTPStatus.GONE)
 
 
 def absent(downloads: Sequence[Download], root: Path) -> list[Download]:
@@ -72,7 +73,7 @@ class _FileProgress:
 
 def _fetch_one(download: Download, root: Path, progress: _FileProgress) -> None:
     import pooch  # these two take a tenth of a second, which `list` should not pay
-    from requests import HTTPError, RequestException
+    from requests import RequestException
 
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=CHUNK_BYTES)
@@ -90,7 +91,8 @@ def _fetch_one(download: Download, root: Path, progress: _FileProgress) -> None:
                 )
             except (RequestException, ValueError) as error:  # pooch raises ValueError for a wrong hash
                 causes[address] = error
-                if isinstance(error, HTTPError) and error.response.status_code in FINAL_STATUSES:
+                response = getattr(error, "response", None)
+                if response is not None and response.status_code in FINAL_STATUSES:
                     addresses.remove(address)
             except OSError as error:
                 raise InputError(f"{root / download.file}: cannot be saved ({error})") from error

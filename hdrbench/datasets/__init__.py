@@ -173,6 +173,10 @@ class Dataset:
         if protocol.camera is None:
             self._require_inputs(protocol)
             return self
+        if any(scene.card.layout == "graphics" for scene in self.scenes):
+            raise InputError(
+                f"{self.name}: graphics are not filmed, so protocol {protocol.name} does not apply"
+            )
         if not any(scene.has_input for scene in self.scenes):
             return self
         scenes = tuple(replace(scene, inputs=()) for scene in self.scenes)

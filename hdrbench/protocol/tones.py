@@ -17,6 +17,7 @@ from hdrbench.imaging.tensors import power
 from hdrbench.protocol.definitions import SIGMOID, ToneFamily
 
 Tone = Callable[[Tensor], Tensor]
+Range = tuple[float, float]
 
 FAMILIES: tuple[ToneFamily, ...] = ("sigmoid", "filmic", "local")
 MID_GREY = 0.18
@@ -153,6 +154,11 @@ def draw_tone(family: ToneFamily, random: np.random.Generator) -> Tone:
     )
 
 
-def _draw_filmic(random: np.random.Generator, **ranges: tuple[float, float]) -> Tone:
-    drawn = {name: random.uniform(low, high) for name, (low, high) in ranges.items()}
-    return partial(filmic_tone, **drawn, hue_keeping=random.uniform(0, 1))
+def _draw_filmic(random: np.random.Generator, contrast: Range, grey: Range, white_stops: Range) -> Tone:
+    return partial(
+        filmic_tone,
+        contrast=random.uniform(*contrast),
+        grey=random.uniform(*grey),
+        white_stops=random.uniform(*white_stops),
+        hue_keeping=random.uniform(0, 1),
+    )

@@ -65,6 +65,11 @@ def test_only_the_graphics_own_pixels_are_scored():
     assert psnr["bottom"] < 20
 
 
+def test_graphics_cannot_go_through_a_camera():
+    with pytest.raises(InputError, match="graphics are not filmed"):
+        hdrbench.run("linear", "graphics", scenes="slide", protocol="wild")
+
+
 def test_an_overlay_without_a_panorama_is_refused():
     with pytest.raises(InputError, match="needs a panorama"):
         draw_graphics("cut", None)

@@ -54,13 +54,16 @@ def draw_graphics(name: str, panorama: Clip | None) -> tuple[Clip, Clip]:
 
     @cache
     def drawn() -> tuple[list[np.ndarray], list[np.ndarray]]:
-        backdrops = list(_backdrops(panorama, design.shots)) if panorama and design.shots else [0.0] * length
+        black = np.zeros((length, 1, 1, 3), np.float32)
+        backdrops = _backdrops(panorama, design.shots) if panorama and design.shots else iter(black)
         layers = [
             _composed(name, design, index / (FRAMES - 1), scale, backdrop)
             for index, backdrop in enumerate(backdrops)
         ]
-        frames, regions = map(list, zip(*layers, strict=True))
-        return frames if design.still else list(through_h264(frames, sdr, H264_CRF)), regions
+        frames = [codes for codes, _ in layers]
+        if not design.still:
+            frames = list(through_h264(frames, sdr, H264_CRF))
+        return frames, [region for _, region in layers]
 
     size = length, HEIGHT * scale, WIDTH * scale
     sdr = Clip(name, *size, lambda index: drawn()[0][index], curve=BACKDROP_CAMERA.curve, fps=FPS)
@@ -78,7 +81,7 @@ def _backdrops(panorama: Clip, shots: tuple[Shot, ...]) -> Iterator[np.ndarray]:
 
 
 def _composed(
-    name: str, design: Design, time: float, scale: int, backdrop: np.ndarray | float
+    name: str, design: Design, time: float, scale: int, backdrop: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """One frame's codes and the mask of its graphics. Layers are mixed as signals, as video editors do."""
     canvas = Canvas(scale)
