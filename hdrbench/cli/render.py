@@ -16,7 +16,7 @@ def render(
         Path | None, Option(metavar="DIR", help="Also write the exposed references, as EXR.")
     ] = None,
     as_dataset: Annotated[
-        bool, Option("--as-dataset", help="Numbered pictures in HDR are stills, not one video.")
+        bool, Option("--as-dataset", help="Take a folder's numbered pictures as separate stills.")
     ] = False,
     root: options.Root = None,
     protocol: options.Protocol = None,

@@ -25,11 +25,11 @@ from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.datasets.recording import Recording
 from hdrbench.imaging.tensors import in_threads, threads
 from hdrbench.io import write_exr, write_png
-from hdrbench.protocol.definitions import find_protocol
+from hdrbench.protocol.definitions import Protocol, find_protocol
 from hdrbench.results.folder import as_csv
 
 
-class Options(Settings):
+class _Options(Settings):
     frames: PositiveInt | None
 
 
@@ -51,15 +51,42 @@ def render(
     grid: str | tuple[int, int] | None = None,
     overwrite: bool = False,
 ) -> pd.DataFrame:
-    """Do what `hdrbench render` does, and return the rows of exposures.csv."""
-    Options.parse({"frames": frames}, "render")
+    """Write the SDR inputs that `run` would give a method, as `hdrbench render` does.
+
+    Args:
+        hdr: An HDR clip, or a dataset's name, card or folder.
+        out: The folder for the PNG files and exposures.csv.
+        references: A folder for the exposed references as EXR, with the input's white at 1.
+        as_dataset: Whether a folder's numbered pictures are separate stills, and not one video.
+        root: Where a named dataset lies, by default in $HDRBENCH_DATA.
+        protocol: The protocol's name, by default the dataset's own.
+        frames: The most frames to take from each clip.
+        scenes: Names or shell patterns of the scenes to take, by default all.
+        overrides: Parameters of the camera, such as `{"camera.h264_crf": 28}`.
+        transfer: The files' transfer function, which overrides their tags.
+        primaries: The files' primaries, which override their tags.
+        fps: The frame rate of folders of frames, by default 30.
+        view: The part, view or layer of EXR files.
+        grid: Rows and columns, if a folder holds the views of a camera array.
+        overwrite: Whether an earlier output may be replaced.
+
+    Returns:
+        The rows of exposures.csv: each frame's scene, number, file, time in seconds and exposure.
+
+    Raises:
+        InputError: If an option, an input or a folder is unusable. Nothing is written then.
+
+    Example:
+        >>> render("demo", "inputs", scenes="stage", frames=1).file.tolist()
+        ['stage/000000.png']
+    """
+    _Options.parse({"frames": frames}, "render")
     declared = Declared.parse(
         {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}, "render"
     )
     spec, patterns = fspath(hdr), listed(scenes)
-    one_clip = not (as_dataset or root or patterns or spec in DatasetCard.built_in()) and is_clip(
-        Path(spec), bool(grid)
-    )
+    names_a_dataset = as_dataset or root or patterns or spec in DatasetCard.built_in()
+    one_clip = not names_a_dataset and is_clip(Path(spec), bool(grid))
     if one_clip:
         dataset = _single_clip(Path(spec).expanduser().resolve(), declared, frames)
     else:
@@ -67,27 +94,40 @@ def render(
         require_scenes([dataset], patterns)
     chosen = find_protocol(protocol or dataset.card.own_protocol).changed(overrides or {})
     dataset = dataset.under(chosen)
-    sources = [dataset.root] if dataset.root else []
-    folders = [Destination.claim(Path(out), True, sources, overwrite)]
+    folders = [Destination.claim(Path(out), True, dataset.roots, overwrite)]
     if references:
-        folders.append(Destination.claim(Path(references), True, [*sources, folders[0].path], overwrite))
-    # Every header is checked first. Only one scene is kept open, since each holds a decoder.
-    recording = Recording(dataset.scenes[0], chosen)
-    lengths = [len(recording.like), *(len(Recording(scene, chosen).like) for scene in dataset.scenes[1:])]
-    if one_clip:
-        recording.source.require_hdr()
+        folders.append(
+            Destination.claim(Path(references), True, [*dataset.roots, folders[0].path], overwrite)
+        )
 
-    record: dict[str, Any] = {"protocol": chosen.model_dump() | {"hash": chosen.hash}, "scenes": {}}
+    table = _write(dataset, chosen, folders, one_clip)
+    for note in dataset.notes:
+        say(note)
+    what = "one clip" if one_clip else f"{len(dataset.scenes)} scene(s)"
+    say(f"{out}: {len(table)} frame(s) of {what}, protocol {chosen.name} ({chosen.hash}).")
+    return table
+
+
+def _write(dataset: Dataset, protocol: Protocol, folders: list[Destination], one_clip: bool) -> pd.DataFrame:
+    """Fill the folder of inputs, and that of references if there is one."""
+    # Every header is checked before the first frame is written.
+    first = Recording(dataset.scenes[0], protocol)
+    length = len(first.like) + sum(len(Recording(scene, protocol).like) for scene in dataset.scenes[1:])
+    if one_clip:
+        first.source.require_hdr()
+
+    record: dict[str, Any] = {"protocol": protocol.model_dump() | {"hash": protocol.hash}, "scenes": {}}
     rows: list[tuple[str, int, str, float, float]] = []
-    with ExitStack() as stack, threads(1), bar("Rendering inputs", sum(lengths)) as advance_to:
+    with ExitStack() as stack, threads(1), bar("Rendering inputs", length) as advance_to:
         targets = [stack.enter_context(folder.folder(record)) for folder in folders]
 
         def writes() -> Iterator[Callable[[], None]]:
             for index, scene in enumerate(dataset.scenes):
-                export = Export(scene, Recording(scene, chosen) if index else recording, one_clip)
+                recording = Recording(scene, protocol) if index else first
+                export = _Export(scene, recording, one_clip)
                 yield from export.writes(lambda done: advance_to(len(rows) + done), *targets)
                 rows.extend(export.rows())
-                like, notes = export.recording.like, export.recording.notes
+                like, notes = recording.like, recording.notes
                 record["scenes"][scene.name] = {"curve": like.curve, "fps": like.fps, "notes": notes}
                 for note in notes:
                     say(f"{scene.name}: {note}.")
@@ -95,12 +135,6 @@ def render(
         deque(in_threads(lambda write: write(), writes()), 0)
         table = pd.DataFrame(rows, columns=["scene", "frame", "file", "time", "exposure"])
         (targets[0] / EXPOSURES).write_text(as_csv(table, ["scene", "file"]), "utf-8", newline="")
-    what = "one clip" if one_clip else f"{len(lengths)} scene(s)"
-    for note in (
-        *dataset.notes,
-        f"{out}: {len(table)} frame(s) of {what}, protocol {chosen.name} ({chosen.hash}).",
-    ):
-        say(note)
     return table
 
 
@@ -112,14 +146,13 @@ def _single_clip(path: Path, declared: Declared, frames: int | None) -> Dataset:
         advice = "\nIf these are separate stills, give --as-dataset." if path.is_dir() else ""
         raise InputError(f"{error}{advice}") from None
     scene = Scene(name, name, card, tuple(files if card.grid else files[:frames]), frames)
-    notes = [
-        f"The frames of {name} are taken as one video; --as-dataset takes them as stills, as `run` does."
-    ]
-    return Dataset(name, card, path, (scene,), tuple(notes * (len(files) > 1 and not card.grid)))
+    note = f"The frames of {name} are taken as one video; --as-dataset takes them as stills, as `run` does."
+    is_video = len(files) > 1 and not card.grid
+    return Dataset(name, card, path, (scene,), (note,) if is_video else ())
 
 
 @dataclass(frozen=True)
-class Export:
+class _Export:
     """The files of one scene."""
 
     scene: Scene
@@ -137,19 +170,20 @@ class Export:
     def writes(
         self, progress: Callable[[int], None], inputs: Path, references: Path | None = None
     ) -> Iterator[Callable[[], None]]:
+        """A task for each file. A codec can hold inputs back, so references wait in a queue until then."""
         stems, curve = self.stems, self.recording.like.sdr_curve
         exposed: deque[Callable[[], None]] = deque()
 
         def on_exposure(index: int, frame: np.ndarray, white: float) -> None:
             if references:
                 exposed.append(
-                    partial(write_exr, _made(references, stems[index], "exr"), frame / np.float32(white))
+                    partial(write_exr, _path_in(references, stems[index], "exr"), frame / np.float32(white))
                 )
 
         for index, codes in enumerate(self.recording.frames(on_exposure)):
             while exposed:
                 yield exposed.popleft()
-            yield partial(write_png, _made(inputs, stems[index], "png"), codes, curve)
+            yield partial(write_png, _path_in(inputs, stems[index], "png"), codes, curve)
             progress(index + 1)
 
     def rows(self) -> Iterator[tuple[str, int, str, float, float]]:
@@ -158,7 +192,7 @@ class Export:
             yield self.scene.name, index, f"{stem}.png", times[index], 1 / whites[index] if whites else np.nan
 
 
-def _made(folder: Path, stem: str, suffix: str) -> Path:
+def _path_in(folder: Path, stem: str, suffix: str) -> Path:
     path = folder / f"{stem}.{suffix}"
     path.parent.mkdir(exist_ok=True)
     return path

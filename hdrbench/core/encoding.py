@@ -29,13 +29,21 @@ DEFAULT_FPS = 30.0
 
 
 class Declared(Settings):
-    """What a card or an option says about files. It overrides their tags."""
+    """What a card or an option says about files. It overrides their tags.
+
+    Attributes:
+        transfer: Their transfer function.
+        primaries: Their primaries.
+        fps: The rate at which frames play.
+        view: The part, view or layer of an EXR file.
+        grid: Rows and columns, if a folder holds the views of a camera array. "2x3" is accepted too.
+    """
 
     transfer: Transfer | None = None
     primaries: Gamut | None = None
     fps: PositiveFloat | None = None
-    view: str | None = None  # the part, view or layer of an EXR file
-    grid: tuple[PositiveInt, PositiveInt] | None = None  # rows and columns, if a folder holds views
+    view: str | None = None
+    grid: tuple[PositiveInt, PositiveInt] | None = None
 
     @field_validator("grid", mode="before")
     @classmethod

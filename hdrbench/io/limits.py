@@ -8,5 +8,12 @@ MAX_PIXELS = 16384 * 8192
 
 
 def check_size(path: Path, height: int, width: int) -> None:
+    """Refuse a picture that is empty or too large, before any memory is taken for it.
+
+    Args:
+        path: Its file, for the message.
+        height: The height that its header states.
+        width: The width that its header states.
+    """
     if not 0 < height * width <= MAX_PIXELS:
         raise InputError(f"{path}: {width}×{height} is outside the limit of 1 to {MAX_PIXELS:,} pixels")

@@ -18,7 +18,13 @@ def tree(folder="."):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"protocol": "banterle2024"}, {"protocol": "hanji2022"}, {"overrides": {"camera.h264_crf": 28}}],
+    [
+        {},
+        {"protocol": "banterle2024"},
+        {"protocol": "hanji2022"},
+        {"protocol": "wild"},
+        {"overrides": {"camera.h264_crf": 28}},
+    ],
 )
 def test_the_inputs_are_those_of_a_run(scenes, options):
     write_exr(scenes / "still.exr", lamp_video()[0])
