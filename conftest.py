@@ -1,5 +1,6 @@
 """What the tests and the examples in docstrings share."""
 
+import numpy as np
 import pytest
 
 # It cannot be imported without the extra that it wraps.
@@ -12,3 +13,9 @@ def away_from_the_users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HDRBENCH_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("HDRBENCH_WEIGHTS", str(tmp_path / "weights"))
+
+
+@pytest.fixture(autouse=True)
+def usual_printing():
+    """Print arrays as users see them. Importing colour-science switches NumPy to an older style."""
+    np.set_printoptions(legacy=False)
