@@ -1,16 +1,21 @@
 """A card's `transfer`, `primaries` and `multiple`, and what `check-method` says without them."""
 
+import re
 from pathlib import Path
 
 import colour
 import numpy as np
 import pytest
+import torch
 from material import lamp_video, sdr_codes
 
 import hdrbench
 from hdrbench import Clip, InputError, Job
+from hdrbench.catalog.method_card import MethodCard
+from hdrbench.catalog.program import Command
 from hdrbench.methods.lookup import find_method
 
+DOCS = Path(__file__).parents[2] / "docs/plugins.md"
 PLUGIN = """
 import colour, numpy
 
@@ -85,3 +90,15 @@ def test_a_wrong_key_is_refused(text, words):
     Path("bad.toml").write_text(text)
     with pytest.raises(InputError, match=words):
         find_method("bad.toml")
+
+
+def test_every_key_of_a_card_has_a_row_in_the_docs():
+    rows = re.findall(r"^\| `\[*(\w+)\]*` \|", DOCS.read_text("utf-8"), re.MULTILINE)
+    assert {*MethodCard.model_fields, *Command.model_fields} <= set(rows)
+
+
+def test_the_docs_wrapped_network_is_a_method_and_takes_its_cards_weights():
+    Path("wrapped.py").write_text(re.findall(r"```python\n(.*?)```", DOCS.read_text("utf-8"), re.DOTALL)[1])
+    torch.save({"weight": torch.zeros(3, 3, 3, 3), "bias": torch.full([3], 0.5807)}, "best.pt")
+    Path("best.toml").write_text('entry = "wrapped.py:hdrtv"\nweights = "best.pt"')
+    np.testing.assert_allclose(find_method("best.toml").load()(SDR, job=Job())[1], 203, rtol=1e-3)
