@@ -9,19 +9,28 @@ from hdrbench.metrics.picture import Picture
 
 # Blue, cyan, green, yellow and red, from unseen to certainly seen.
 RAMP = np.array([[0.2, 0.2, 1], [0.2, 1, 1], [0.2, 1, 0.2], [1, 1, 0.2], [1, 0.2, 0.2]])
+DARKEST_SHADE = 90  # the code of black in the reference, at which the colours can still be told apart
 
 
 class MapWriter:
-    """For each metric and frame: the probabilities as EXR, and in colour over the reference as PNG."""
+    """Writes HDR-VDP's maps into a `folder`, with a subfolder for each metric."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def __call__(self, metric: str, index: int, probabilities: np.ndarray, reference: Picture) -> None:
+        """Write one frame's probabilities as EXR, and in colour over the reference as PNG.
+
+        Args:
+            metric: The metric's name.
+            index: The frame's number, which names the files.
+            probabilities: Height × width values from 0 to 1.
+            reference: The ground truth, which gives the PNG its shading.
+        """
         path = self.folder / metric / f"{index:06d}.exr"
         path.parent.mkdir(exist_ok=True)
         write_exr(path, probabilities[..., None].repeat(3, 2))
         context = reference.pu_luminance.cpu().numpy()
         tint = np.stack([np.interp(probabilities, np.linspace(0, 1, len(RAMP)), c) for c in RAMP.T], -1)
-        shade = 90 + 165 * context / max(context.max(), 1)
+        shade = DARKEST_SHADE + (255 - DARKEST_SHADE) * context / max(context.max(), 1)
         write_png(path.with_suffix(".png"), (tint * shade[..., None]).astype(np.uint8), "srgb")

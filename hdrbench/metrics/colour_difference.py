@@ -34,6 +34,12 @@ def delta_e_itp(test: Picture, reference: Picture) -> Value:
 
     Returns:
         A number of 0 or more, in which 1 is about the least difference that can be seen.
+
+    Example:
+        >>> import torch
+        >>> grey = torch.full((2, 2, 3), 100.0)
+        >>> round(float(delta_e_itp(Picture(2 * grey), Picture(grey))))
+        52
     """
     signals = zip(_cone_signals(test), reference.derived(_cone_signals), strict=True)
     differences = (transform(TO_ITP, a - b).movedim(-1, 0) for a, b in signals)
@@ -42,5 +48,12 @@ def delta_e_itp(test: Picture, reference: Picture) -> Value:
 
 
 def meter(footage: Footage) -> Meter:
-    """Make the meter of `delta_e_itp` for `footage`."""
+    """Make the meter of `delta_e_itp`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of the mean of the frames' values.
+    """
     return FrameMean(footage, delta_e_itp)

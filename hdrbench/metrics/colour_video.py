@@ -15,7 +15,7 @@ DISPLAY = "standard_hdr_linear"
 
 
 class ColourVideo(Meter):
-    """The package asks for frames as it needs them, so it gets a pass of its own."""
+    """The meter of `cvvdp_jod`. The package asks for frames itself, so it gets a pass of its own."""
 
     def __init__(self, footage: Footage) -> None:
         require_extra("cvvdp", "cvvdp_jod")

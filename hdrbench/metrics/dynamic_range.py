@@ -14,12 +14,27 @@ UNLIMITED = (0.0, 1e38)  # cd/m²; all that float32 holds
 
 
 def robust(footage: Footage) -> Meter:
-    """Make the meter of `dr_error` for `footage`, whose range is log₂(Q(Y, 0.999) / Q(Y, 0.001))."""
+    """Make the meter of `dr_error`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of the absolute error in log₂(Q(Y, 0.999) / Q(Y, 0.001)), where Q is a quantile and the
+        luminance Y is at least 0.005 cd/m².
+    """
     return FrameMean(footage, lambda test, reference: abs(_stops(test) - reference.derived(_stops)))
 
 
 def literal(footage: Footage) -> Meter:
-    """Make the meter of `dr_error_literal` for `footage`, whose range is log₂(max − min) of all samples."""
+    """Make the meter of `dr_error_literal`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of the absolute error in log₂(max − min) of all samples.
+    """
     return FrameMean(footage, lambda test, reference: abs(_log_span(test) - reference.derived(_log_span)))
 
 

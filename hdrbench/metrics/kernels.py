@@ -15,7 +15,16 @@ CHUNK = 1024  # pixels that are worked on at a time, to stay in the fastest cach
 
 @compiled
 def look_up(samples: np.ndarray, gain: f4, low: f4, high: f4, table: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with the `table`'s values for `samples` × `gain`, clamped between `low` and `high`."""
+    """Scale and clamp samples, and interpolate a function of them in a table.
+
+    Args:
+        samples: Flat float32 values.
+        gain: What they are multiplied by.
+        low: The least that the product may be, which is positive.
+        high: The most.
+        table: A function's values at the nodes that `CELL_BITS` describes.
+        out: Receives a value for each sample.
+    """
     for i in range(len(samples)):
         bits = f4(min(max(samples[i] * gain, low), high)).view(np.uint32)
         node = (bits >> CELL_BITS) & 0x1FFFF  # without the sign, no value can lead outside the table
@@ -27,7 +36,17 @@ def look_up(samples: np.ndarray, gain: f4, low: f4, high: f4, table: np.ndarray,
 def squared_distances(
     samples: np.ndarray, gain: f4, low: f4, high: f4, table: np.ndarray, others: np.ndarray, out: np.ndarray
 ) -> None:
-    """Fill `out` with each RGB pixel's squared distance from `others`, after `look_up` of its `samples`."""
+    """Measure how far each pixel lies from another picture's, after `look_up`.
+
+    Args:
+        samples: Flat float32 RGB.
+        gain: What they are multiplied by.
+        low: The least that the product may be.
+        high: The most.
+        table: A function's values at the nodes that `CELL_BITS` describes.
+        others: The other picture, already looked up.
+        out: Receives, for each pixel, the sum of the squared differences.
+    """
     values = np.empty(3 * CHUNK, f4)
     for start in range(0, len(out), CHUNK):
         part = out[start : start + CHUNK]
@@ -41,7 +60,16 @@ def squared_distances(
 
 @compiled
 def mix(samples: np.ndarray, gain: f4, low: f4, high: f4, weights: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` with each RGB pixel's sum by `weights`, of `samples` × `gain` between `low` and `high`."""
+    """Scale and clamp samples, and add up each pixel's three.
+
+    Args:
+        samples: Flat float32 RGB.
+        gain: What they are multiplied by.
+        low: The least that the product may be.
+        high: The most.
+        weights: The weights of R, G and B.
+        out: Receives a sum for each pixel.
+    """
     red, green, blue = weights[0], weights[1], weights[2]
     for i in range(len(out)):
         out[i] = (
@@ -53,10 +81,15 @@ def mix(samples: np.ndarray, gain: f4, low: f4, high: f4, weights: np.ndarray, o
 
 @compiled
 def local_moments(rows: np.ndarray, taps: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> None:
-    """Fill `mean` and `variance` with those around each pixel, weighted by symmetric `taps` along both axes.
+    """Find the weighted mean and variance around each pixel, with the sides replicated.
 
-    `rows` reach above and below the result by the filter's radius, and the sides are replicated. The
-    variance of a window is the mean of its columns' variances plus the variance of their means.
+    The variance of a window is the mean of its columns' variances plus the variance of their means.
+
+    Args:
+        rows: Part of a plane, which reaches above and below the result by the filter's radius.
+        taps: Symmetric weights that sum to 1, for both axes.
+        mean: Receives the means.
+        variance: Receives the variances.
     """
     radius, width = len(taps) // 2, rows.shape[1]
     padded_means, padded_variances = np.empty(width + 2 * radius, f4), np.empty(width + 2 * radius, f4)

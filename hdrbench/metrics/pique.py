@@ -45,7 +45,14 @@ def pique(plane: Tensor) -> Tensor:
 
 
 def meter(footage: Footage) -> Meter:
-    """Make the meter of `pu21_pique` for `footage`."""
+    """Make the meter of `pu21_pique`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of `pique` of PU21-encoded luminance.
+    """
     return FrameMean(footage, lambda test, _: pique(test.pu_luminance))
 
 

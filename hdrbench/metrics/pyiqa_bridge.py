@@ -22,7 +22,14 @@ OF_FOLDERS = ("fid", "inception_score")
 
 
 def describe(name: str) -> Metric:
-    """Also loads its weights, so that a download fails before any work."""
+    """Describe one of pyiqa's metrics. This loads its weights, so that a download fails before any work.
+
+    Args:
+        name: pyiqa's name for it.
+
+    Returns:
+        The metric `pyiqa:NAME`.
+    """
     known = {key: c for key, c in DEFAULT_CONFIGS.items() if not any(word in key for word in OF_FOLDERS)}
     if name not in known:
         raise unknown("pyiqa metric of single pictures", name, known)
@@ -62,7 +69,15 @@ def _model(name: str, device: str) -> Any:
 
 
 def meter(footage: Footage, name: str) -> Meter:
-    """Make the meter of pyiqa's metric `name` for `footage`."""
+    """Make the meter of one of pyiqa's metrics.
+
+    Args:
+        footage: The scene.
+        name: pyiqa's name for the metric.
+
+    Returns:
+        A meter that gives it PU21-encoded RGB, with 10,000 cd/m² at 1.
+    """
 
     def measure(*pair: Picture) -> float:
         model = _model(name, str(pair[0].frame.device))

@@ -150,7 +150,15 @@ class _WholeRoughness(_Roughness):
 
 
 class Smoothness(Meter):
-    """S = √(the reference's roughness / the test's), by the `kind` of roughness of their `samples`."""
+    """The meter of S = √(Σ(R − GR)² / Σ(T − GT)²), for a test T, a reference R and a blur G over time.
+
+    S is 0 or more and has no unit (Eilertsen et al. 2019).
+
+    Args:
+        kind: Whether the sums cover the clipped pixels or all of them.
+        samples: Gives the values of a frame that T and R hold.
+        footage: The scene.
+    """
 
     def __init__(self, kind: type[_Roughness], samples: Samples, footage: Footage) -> None:
         self.test, self.reference = kind(footage, samples), footage.shared(kind, samples)

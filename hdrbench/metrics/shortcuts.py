@@ -37,7 +37,16 @@ def applies(*images: Tensor) -> bool:
 
 
 def encoded(image: Tensor, gain: float = 1.0, limits: Limits = (DARKEST, BRIGHTEST)) -> Tensor:
-    """Compute `pu21((image * gain).clamp(*limits))`."""
+    """Encode light in PU21.
+
+    Args:
+        image: Light, in any shape.
+        gain: What it is multiplied by.
+        limits: What the product is clamped to.
+
+    Returns:
+        `pu21((image * gain).clamp(*limits))`.
+    """
     from hdrbench.metrics import kernels
 
     result = np.empty(image.shape, np.float32)
@@ -46,7 +55,17 @@ def encoded(image: Tensor, gain: float = 1.0, limits: Limits = (DARKEST, BRIGHTE
 
 
 def squared_distances(frame: Tensor, gain: float, limits: Limits, others: Tensor) -> Tensor:
-    """Compute `(encoded(frame, gain, limits) - others).square().sum(-1)`."""
+    """Compare a frame with another that is already in PU21.
+
+    Args:
+        frame: Linear Rec.709, as height × width × 3.
+        gain: What it is multiplied by.
+        limits: What the product is clamped to.
+        others: The other frame.
+
+    Returns:
+        `(encoded(frame, gain, limits) - others).square().sum(-1)`.
+    """
     from hdrbench.metrics import kernels
 
     result = np.empty(frame.shape[:2], np.float32)
@@ -55,7 +74,16 @@ def squared_distances(frame: Tensor, gain: float, limits: Limits, others: Tensor
 
 
 def luminance(frame: Tensor, gain: float, limits: Limits) -> Tensor:
-    """Compute `colour.luminance((frame * gain).clamp(*limits))`."""
+    """Compute the luminance of a frame.
+
+    Args:
+        frame: Linear Rec.709, as height × width × 3.
+        gain: What it is multiplied by.
+        limits: What the product is clamped to.
+
+    Returns:
+        `colour.luminance((frame * gain).clamp(*limits))`.
+    """
     from hdrbench.metrics import kernels
 
     result, weights = np.empty(frame.shape[:2], np.float32), colour.luminance(torch.eye(3)).numpy()
@@ -64,7 +92,17 @@ def luminance(frame: Tensor, gain: float, limits: Limits) -> Tensor:
 
 
 def local_moments(plane: Tensor, top: int, bottom: int, taps: Tensor) -> tuple[Tensor, Tensor]:
-    """Compute the rows of `gaussian.local_moments(plane)` from `top` up to `bottom`, for these `taps`."""
+    """Compute one strip of `gaussian.local_moments`.
+
+    Args:
+        plane: The whole plane.
+        top: The strip's first row.
+        bottom: The row after its last.
+        taps: The window's weights along one axis.
+
+    Returns:
+        Its means and its variances.
+    """
     from hdrbench.metrics import kernels
 
     first, last = top - len(taps) // 2, bottom + len(taps) // 2

@@ -18,7 +18,14 @@ CEILING_DB = 100.0
 
 
 def whole(footage: Footage) -> Meter:
-    """Make the meter of `pu21_psnr` for `footage`: 10 log₁₀(256² / MSE) of PU21-encoded R, G and B."""
+    """Make the meter of `pu21_psnr`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of 10 log₁₀(256² / MSE) of PU21-encoded R, G and B (Mantiuk and Azimi 2021).
+    """
 
     def measure(test: Picture, reference: Picture) -> Value:
         error = settled(test.pu_squared_error(reference).sum())
@@ -28,7 +35,14 @@ def whole(footage: Footage) -> Meter:
 
 
 def of_luminance(footage: Footage) -> Meter:
-    """Make the meter of `pu21_psnr_y` for `footage`: the same of PU21-encoded luminance."""
+    """Make the meter of `pu21_psnr_y`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of 10 log₁₀(256² / MSE) of PU21-encoded luminance.
+    """
 
     def measure(test: Picture, reference: Picture) -> Value:
         error = _squared_error(test.pu_luminance, reference.pu_luminance)
@@ -38,7 +52,15 @@ def of_luminance(footage: Footage) -> Meter:
 
 
 def linear(footage: Footage) -> Meter:
-    """Make the meter of `psnr` for `footage`: 10 log₁₀(peak² / MSE) of linear R, G and B."""
+    """Make the meter of `psnr`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of 10 log₁₀(peak² / MSE) of linear R, G and B. The peak is the reference frame's largest
+        sample.
+    """
 
     def measure(test: Picture, reference: Picture) -> Value:
         error = _squared_error(test.shown(test.frame), reference.shown(reference.frame))

@@ -93,7 +93,14 @@ def ms_ssim(test: Tensor, reference: Tensor, peak: float = PU21_WHITE) -> Tensor
 
 
 def single_scale(footage: Footage) -> Meter:
-    """Make the meter of `pu21_ssim` for `footage`."""
+    """Make the meter of `pu21_ssim`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of `ssim` of PU21-encoded luminance.
+    """
 
     def measure(test: Picture, reference: Picture) -> Value:
         return ssim(test.pu_luminance, reference.pu_luminance, region=reference.region)
@@ -102,12 +109,26 @@ def single_scale(footage: Footage) -> Meter:
 
 
 def multi_scale(footage: Footage) -> Meter:
-    """Make the meter of `pu21_msssim` for `footage`."""
+    """Make the meter of `pu21_msssim`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of `ms_ssim` of PU21-encoded luminance.
+    """
     return FrameMean(footage, lambda test, reference: ms_ssim(test.pu_luminance, reference.pu_luminance))
 
 
 def linear(footage: Footage) -> Meter:
-    """Make the meter of `ssim` for `footage`: linear luminance, with the reference's peak as white."""
+    """Make the meter of the metric `ssim`.
+
+    Args:
+        footage: The scene.
+
+    Returns:
+        A meter of `ssim` of linear luminance, with the reference frame's largest sample as the peak.
+    """
 
     def measure(test: Picture, reference: Picture) -> Value:
         x, y = (picture.luminance(picture.limits) for picture in (test, reference))

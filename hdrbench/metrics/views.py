@@ -25,28 +25,31 @@ TEST, REFERENCE = 0, 1
 Pairs = Iterator[tuple[Tensor, Tensor]]
 
 
-def summed_difference(a: Tensor, b: Tensor) -> float:
+def _summed_difference(a: Tensor, b: Tensor) -> float:
     return sum(float((x - y).abs_().sum()) for x, y in strips(a, b))
 
 
-def mean_difference(a: Tensor, b: Tensor) -> float:
-    return ratio(summed_difference(a, b), a.numel())
+def _mean_difference(a: Tensor, b: Tensor) -> float:
+    return ratio(_summed_difference(a, b), a.numel())
 
 
-def correlation(a: Tensor, b: Tensor) -> float:
-    means, sums = (a.mean(), b.mean()), [0.0, 0.0, 0.0]
-    for x, y in strips(a, b):
-        x, y = x - means[0], y - means[1]
-        sums = [
-            total + float(product.sum()) for total, product in zip(sums, (x * y, x * x, y * y), strict=True)
-        ]
+def _correlation(a: Tensor, b: Tensor) -> float:
+    """Pearson's. It is 0 if either side is flat, so that a collapsed output has a score."""
     if not a.numel():
         return math.nan
-    flat = any(plane.amin() == plane.amax() for plane in (a, b)) or not sums[1] * sums[2]
-    return 0.0 if flat else sums[0] / math.sqrt(sums[1] * sums[2])
+    if any(plane.amin() == plane.amax() for plane in (a, b)):
+        return 0.0
+    mean_a, mean_b = a.mean(), b.mean()
+    products = squares_a = squares_b = 0.0
+    for x, y in strips(a, b):
+        x, y = x - mean_a, y - mean_b
+        products += float((x * y).sum())
+        squares_a += float(x.square().sum())
+        squares_b += float(y.square().sum())
+    return products / math.sqrt(squares_a * squares_b) if squares_a and squares_b else 0.0
 
 
-def all_pairs(footage: Footage, side: int) -> Pairs:
+def _all_pairs(footage: Footage, side: int) -> Pairs:
     """Linear RGB as it lies, of every two views."""
 
     def light(view: int) -> Tensor:
@@ -57,7 +60,7 @@ def all_pairs(footage: Footage, side: int) -> Pairs:
     return ((kept(a), kept(b)) for a, b in combinations(range(footage.length), 2))
 
 
-def registered_pairs(footage: Footage, side: int) -> Pairs:
+def _registered_pairs(footage: Footage, side: int) -> Pairs:
     """PU21 luminance of the points that two neighbouring views both see."""
     if not (footage.grid and (disparity := footage.disparity)):
         return
@@ -89,10 +92,10 @@ def _fetched(planes: Tensor, shift: Tensor, axis: int) -> tuple[Tensor, Tensor]:
 
 
 KINDS: dict[str, tuple[Callable[[Footage, int], Pairs], Callable[[Tensor, Tensor], float]]] = {
-    "sad": (registered_pairs, mean_difference),
-    "ncc": (registered_pairs, correlation),
-    "sad_literal": (all_pairs, summed_difference),
-    "ncc_literal": (all_pairs, correlation),
+    "sad": (_registered_pairs, _mean_difference),
+    "ncc": (_registered_pairs, _correlation),
+    "sad_literal": (_all_pairs, _summed_difference),
+    "ncc_literal": (_all_pairs, _correlation),
 }
 
 
@@ -103,28 +106,39 @@ def _agreement(footage: Footage, kind: str, side: int) -> float:
 
 
 class Agreement(Meter):
-    """It needs several views at once, so it fetches them in a pass of its own."""
+    """The meter of the `view_sad` and `view_ncc` metrics (after Mohan et al. 2022).
+
+    It needs several views at once, so it fetches them in a pass of its own.
+
+    Args:
+        footage: The scene.
+        kind: A key of `KINDS`, which says how views are paired and compared.
+        of_reference: Whether to measure the reference's views in place of the output's.
+    """
 
     def __init__(self, footage: Footage, kind: str, of_reference: bool = False) -> None:
         self.footage, self.kind, self.of_reference = footage, kind, of_reference
 
     def add(self, index: int, test: Picture, reference: Picture) -> float:
+        """Pass over a view, which has no value of its own."""
         return math.nan
 
     def result(self) -> float:
+        """Return the mean over the pairs of views, which is undefined if there are none."""
         if self.of_reference:
             return self.footage.shared(_agreement, self.kind, REFERENCE)
         return _agreement(self.footage, self.kind, TEST)
 
 
 class Spread(Meter):
-    """The standard deviation, over views, of the median error in stops."""
+    """The meter of `view_spread`: the standard deviation, over views, of the median error in stops."""
 
     def __init__(self, footage: Footage) -> None:
         self.compared = footage.compared
         self.stops: list[float] = []
 
     def add(self, index: int, test: Picture, reference: Picture) -> float:
+        """Take a view, and return its median error in stops."""
         a, b = test.luminance(test.limits), reference.luminance(reference.limits)
         ratios = (a / b)[(a > 0) & (b > 0)]
         if self.compared and not len(ratios) and (b > 0).any():
@@ -133,5 +147,6 @@ class Spread(Meter):
         return self.stops[-1]
 
     def result(self) -> float:
+        """Return the spread, which is undefined without two views."""
         defined = [stops for stops in self.stops if not math.isnan(stops)]
         return stdev(defined) if len(defined) > 1 else math.nan

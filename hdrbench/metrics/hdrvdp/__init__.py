@@ -28,9 +28,32 @@ def predict(
     native: bool = False,
     check_units: bool = True,
 ) -> Prediction:
-    """Every output for one pair of height × width × 3 pictures, in linear Rec.709 and cd/m².
+    """Compute every output of HDR-VDP for one pair of pictures.
 
-    `native` is version 3's encoding rgb-native.
+    Version 2 is HDR-VDP 2.2.1 (Mantiuk et al. 2011; Narwaria et al. 2015). Version 3 is HDR-VDP 3.0.7 with
+    the task "quality" (Mantiuk et al. 2023).
+
+    Args:
+        test: An array or a tensor of linear Rec.709 in cd/m², as height × width × 3, with at least 17 pixels
+            a side.
+        reference: The same of the ground truth.
+        version: 2 or 3.
+        ppd: Pixels per degree of visual angle.
+        maps: Whether to compute visibility as well as quality.
+        native: Whether to take the pictures as being in the primaries of version 3's own display, which is
+            its encoding rgb-native.
+        check_units: Whether to refuse a picture that never exceeds 1, which is rarely in cd/m².
+
+    Returns:
+        The quality, and with `maps` the probabilities of seeing a difference.
+
+    Example:
+        >>> reference = torch.linspace(1, 400, 32).expand(32, 3, 32).mT
+        >>> predict(reference, reference).q_jod
+        10.0
+        >>> clipped = predict(reference.clamp(max=100), reference)
+        >>> clipped.q_jod < 9.5, clipped.p_map.shape
+        (True, (32, 32))
     """
     if version not in (2, 3) or (native and version == 2):
         raise InputError("HDR-VDP has the versions 2 and 3, and only 3 has a native encoding")

@@ -22,7 +22,14 @@ GLARE_TERMS = (
 
 
 def optical_transfer(frequency: np.ndarray) -> np.ndarray:
-    """By cycles a degree."""
+    """Evaluate the modulation transfer function of the eye's optics, which causes glare.
+
+    Args:
+        frequency: In cycles per degree.
+
+    Returns:
+        The share of the contrast that is kept, from 0 to 1.
+    """
     return np.asarray(sum(weight * np.exp(-rate * frequency) for weight, rate in GLARE_TERMS))
 
 
@@ -34,21 +41,48 @@ def _glare_gains(height: int, width: int, ppd: float, dtype: torch.dtype, device
 
 @dataclass(frozen=True, eq=False)
 class Eye:
-    receptors: np.ndarray  # from the display's RGB to the L cones, the M cones and the rods
-    surround: float | None  # the light outside the picture; None for its mirror images
-    joint: tuple[float, float, float, float]  # the sensitivity of cones and rods together
+    """The early stages of vision, with one version's constants.
+
+    Attributes:
+        receptors: The matrix from the display's RGB to the L cones, the M cones and the rods.
+        surround: The luminance outside the picture in cd/m², or None for its mirror images.
+        joint: The parameters of the sensitivity of cones and rods together.
+        rod: Those of the rods alone.
+        gain: The factor of the overall sensitivity.
+        contrast: Rows of a luminance and the four parameters of the sensitivity to contrast there.
+    """
+
+    receptors: np.ndarray
+    surround: float | None
+    joint: tuple[float, float, float, float]
     rod: tuple[float, float, float]
     gain: float
-    contrast: np.ndarray  # rows of a luminance and the four parameters of the sensitivity there
+    contrast: np.ndarray
 
     def excitations(self, native: Tensor, ppd: float) -> Tensor:
-        """From RGB × height × width on the display, through the eye's glare, to L, M and rod likewise."""
+        """Pass a picture through the eye's optics to its receptors.
+
+        Args:
+            native: RGB × height × width in cd/m², in the display's primaries.
+            ppd: Pixels per degree.
+
+        Returns:
+            3 × height × width for the L cones, the M cones and the rods. L + M is the luminance.
+        """
         gains = _glare_gains(*native.shape[1:], ppd, native.dtype, native.device)
         glared = torch.stack([doubled_filter(plane, gains, self.surround) for plane in native])
         return transform(self.receptors, glared.clamp_(DARKEST, 1e10).movedim(0, -1)).movedim(-1, 0)
 
     def response(self, excitations: Tensor, pupil: float = 1.0) -> Tensor:
-        """The achromatic response, in just-noticeable differences."""
+        """Sum the receptors' responses.
+
+        Args:
+            excitations: What `excitations` gave.
+            pupil: A factor for the light that the pupil lets in.
+
+        Returns:
+            The achromatic response as height × width, in just-noticeable differences.
+        """
         cone, rod = self._response_tables
 
         def respond(strip: Tensor) -> Tensor:
@@ -71,7 +105,15 @@ class Eye:
         return [step * (np.cumsum(s) - (s + s[0]) / 2) for s in (cone, rod)]  # the trapezoid rule
 
     def sensitivity(self, frequency: np.ndarray | float, log_luminance: np.ndarray | float) -> np.ndarray:
-        """To contrast at so many cycles a degree."""
+        """Evaluate the contrast sensitivity function.
+
+        Args:
+            frequency: In cycles per degree.
+            log_luminance: log₁₀ of the adapting luminance in cd/m².
+
+        Returns:
+            The reciprocal of the threshold.
+        """
         levels, *columns = self.contrast.T
         c1, c2, c3, c4 = (np.interp(log_luminance, np.log10(levels), column) for column in columns)
         return c4 * (-np.expm1(-((frequency / 7) ** 2))) ** (c3 / 2) / np.sqrt(1 + (c1 * frequency) ** c2)

@@ -23,78 +23,194 @@ THRESHOLD_NODES = np.linspace(-5, 5, 256)
 
 @dataclass(frozen=True)
 class Percept:
-    """All that depends on one picture alone, and so serves every comparison with it."""
+    """All that depends on one picture alone, and so serves every comparison with it.
 
-    native: Tensor  # RGB × height × width, in the primaries of the version's display
-    adaptation: Tensor  # cd/m²
+    Attributes:
+        native: RGB × height × width in cd/m², in the primaries of the version's display.
+        adaptation: The luminance that the eye is adapted to at each pixel, in cd/m².
+        bands: The pyramid of the eye's response: for each band from the finest, a plane for each orientation.
+    """
+
+    native: Tensor
+    adaptation: Tensor
     bands: list[list[Tensor]]
 
 
 @dataclass(frozen=True)
 class Band:
-    """One band of a pair."""
+    """One band of spatial frequency in a pair of pictures. Its lists have a plane for each orientation.
+
+    Attributes:
+        index: Its place in the pyramid, where 0 is the finest.
+        frequency: In cycles per degree.
+        test: The test's contrast.
+        reference: The reference's.
+        sensitivity: The reciprocal of the threshold of visibility at each pixel.
+        masks: The contrast that both pictures have, which hides differences.
+        neighbours: The same from the bands on either side.
+        changed: From 0 to 1, how much of each pixel's area differs between the pictures at all.
+    """
 
     index: int
-    frequency: float  # cycles a degree
+    frequency: float
     test: list[Tensor]
     reference: list[Tensor]
-    sensitivity: Tensor  # the reciprocal of the threshold
-    masks: list[Tensor]  # what both pictures have in each plane
-    neighbours: list[Tensor]  # the same from the bands on either side
+    sensitivity: Tensor
+    masks: list[Tensor]
+    neighbours: list[Tensor]
     changed: Tensor
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """What HDR-VDP says of a pair of pictures. The last three are None unless maps were asked for.
+
+    Attributes:
+        q: The quality, with no lower bound. Equal pictures get 100 in version 2, and 10 in version 3.
+        q_jod: Version 3's quality in just-objectionable differences, which is 10 for equal pictures.
+        p_map: Height × width probabilities of seeing a difference at each pixel.
+        p_det: The probability of seeing one anywhere.
+        c_max: The largest difference, in thresholds of visibility.
+    """
+
     q: float
-    q_jod: float | None = None  # only version 3 has it
-    p_map: np.ndarray | None = None  # the probability of seeing a difference at each pixel, on request
-    p_det: float | None = None  # and anywhere
-    c_max: float | None = None  # the largest difference, in thresholds
+    q_jod: float | None = None
+    p_map: np.ndarray | None = None
+    p_det: float | None = None
+    c_max: float | None = None
 
 
 @dataclass(frozen=True)
 class Model(ABC):
+    """One version of HDR-VDP at one viewing distance. Subclasses give the steps in which the versions differ.
+
+    Attributes:
+        ppd: Pixels per degree of visual angle.
+        eye: The version's observer.
+        pyramid: Its division into bands.
+    """
+
     ppd: float
     eye: ClassVar[Eye]
     pyramid: ClassVar[Pyramid]
 
     @abstractmethod
     def perceive(self, rgb: Tensor) -> Percept:
-        """From RGB × height × width in cd/m²."""
+        """Pass one picture through the eye and the pyramid.
+
+        Args:
+            rgb: Linear Rec.709 in cd/m², as RGB × height × width.
+
+        Returns:
+            What `compare` needs of it.
+        """
 
     @abstractmethod
     def base_band(
         self, test: Percept, reference: Percept, log_adaptation: Tensor
     ) -> tuple[Tensor, Tensor, float]:
-        """Of each picture, and the sensitivity to their difference."""
+        """Prepare the coarsest band, which has no one frequency.
+
+        Args:
+            test: The output's percept.
+            reference: The ground truth's.
+            log_adaptation: log₁₀ of the adapting luminance, at the band's size.
+
+        Returns:
+            The test's plane, the reference's, and the sensitivity to their difference.
+        """
 
     @abstractmethod
     def masked_differences(self, band: Band) -> Iterator[Tensor]:
-        """Their magnitudes, for each plane."""
+        """Find how visible the differences in a band are, given the contrast that hides them.
+
+        Args:
+            band: The band.
+
+        Returns:
+            A plane of magnitudes for each orientation.
+        """
 
     @abstractmethod
     def error(self, band: Band, difference: Tensor) -> float:
-        """One plane's part in the quality."""
+        """Pool one plane's differences.
+
+        Args:
+            band: The band.
+            difference: One of its `masked_differences`.
+
+        Returns:
+            Its part in the loss of quality.
+        """
 
     @abstractmethod
-    def quality(self, errors: list[float]) -> Prediction: ...
+    def quality(self, errors: list[float]) -> Prediction:
+        """Turn errors into a quality.
+
+        Args:
+            errors: The `error` of every plane.
+
+        Returns:
+            A prediction without maps.
+        """
 
     @abstractmethod
     def summand(self, band: Band, difference: Tensor) -> Tensor:
-        """What a plane adds to the map of differences, less its sign."""
+        """Find what one plane adds to the map of differences.
+
+        Args:
+            band: The band.
+            difference: One of its `masked_differences`.
+
+        Returns:
+            The magnitudes to add.
+        """
 
     @abstractmethod
     def visibility(self, contrast: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """P_map, P_det and C_max from that map."""
+        """Turn differences into probabilities of seeing them.
+
+        Args:
+            contrast: The map of differences over all bands, in thresholds.
+
+        Returns:
+            The `p_map`, `p_det` and `c_max` of a prediction.
+        """
 
     def sensitivity(self, frequency: float, log_luminance: np.ndarray | float) -> np.ndarray:
+        """Give the sensitivity to contrast.
+
+        Args:
+            frequency: In cycles per degree.
+            log_luminance: log₁₀ of the adapting luminance in cd/m².
+
+        Returns:
+            The reciprocal of the threshold.
+        """
         return self.eye.sensitivity(frequency, log_luminance)
 
     def frequency(self, band: int) -> float:
+        """Give a band's frequency.
+
+        Args:
+            band: Its place in the pyramid, where 0 is the finest.
+
+        Returns:
+            Cycles per degree.
+        """
         return self.ppd / 2 ** (band + 1)
 
     def compare(self, test: Percept, reference: Percept, maps: bool = False) -> Prediction:
+        """Compare two pictures.
+
+        Args:
+            test: The output's percept.
+            reference: The ground truth's.
+            maps: Whether to compute visibility as well as quality.
+
+        Returns:
+            The prediction.
+        """
         errors: list[float] = []
         summands: list[list[Tensor]] = []
         for band in self._bands(test, reference):

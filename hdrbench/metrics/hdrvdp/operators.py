@@ -16,15 +16,32 @@ Gain = Callable[[np.ndarray], np.ndarray]  # of the radial frequency, in cycles 
 
 
 def gains_for(shape: Sequence[int], gain: Gain, like: Tensor) -> Tensor:
-    """For `doubled_filter`: by column frequency, then row frequency."""
+    """Sample a filter for `doubled_filter`.
+
+    Args:
+        shape: The plane's height and width.
+        gain: The filter's gain by radial frequency.
+        like: A tensor with the wanted type and device.
+
+    Returns:
+        The gains, by column frequency and then row frequency.
+    """
     quarter = gain(np.hypot(np.fft.rfftfreq(2 * shape[1])[:, None], np.fft.rfftfreq(2 * shape[0])))
     return torch.from_numpy(np.hstack([quarter, quarter[:, -2:0:-1]])).to(like.device, like.dtype)
 
 
 def doubled_filter(plane: Tensor, gains: Tensor, outside: float | None) -> Tensor:
-    """Filter a plane within one of twice its size, which holds `outside`, or else its mirror images.
+    """Filter a plane within one of twice its size.
 
-    One axis at a time, so that the rows that are added or cut off again are never transformed.
+    It takes one axis at a time, so that the rows that are added or cut off again are never transformed.
+
+    Args:
+        plane: Height × width values.
+        gains: The filter, from `gains_for`.
+        outside: The value that fills the rest of the larger plane, or None for the plane's mirror images.
+
+    Returns:
+        The filtered plane, at its own size.
     """
     height, width = plane.shape
 
@@ -57,15 +74,42 @@ def _gaussian(length: int, sigma: float, replicate: bool) -> Taps:
 
 
 def blur(plane: Tensor, sigma: float, replicate: bool = False) -> Tensor:
+    """Blur with a Gaussian, with the borders of the authors' code.
+
+    Args:
+        plane: Height × width values.
+        sigma: The standard deviation, in pixels.
+        replicate: Whether the borders are replicated. Otherwise there are zeros outside.
+
+    Returns:
+        The blurred plane.
+    """
     return separable(plane, _gaussian, sigma, replicate)
 
 
 def magnitude_power(values: Tensor, exponent: float) -> Tensor:
+    """Raise magnitudes to a power.
+
+    Args:
+        values: Values of either sign.
+        exponent: The power.
+
+    Returns:
+        A new tensor of |values| ** exponent.
+    """
     return power(values.abs().clamp_(min=TINY), exponent)
 
 
 def interpolate(table: np.ndarray, log_luminance: Tensor) -> Tensor:
-    """In a table whose nodes lie evenly from −5 to 5, holding its ends."""
+    """Look values up in a table, holding its ends.
+
+    Args:
+        table: Values at nodes that lie evenly from −5 to 5.
+        log_luminance: Where to look, as log₁₀ of cd/m².
+
+    Returns:
+        The linearly interpolated values.
+    """
     values, slopes = _on_device(table.tobytes(), log_luminance.dtype, log_luminance.device)
     last = len(table) - 1
     place = (log_luminance.flatten() * (last / 10)).add_(last / 2).clamp_(0, last)

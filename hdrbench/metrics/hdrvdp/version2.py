@@ -41,6 +41,8 @@ PSYCHOMETRIC_SLOPE = 3.5
 
 @dataclass(frozen=True)
 class Version2(Model):
+    """HDR-VDP 2.2.1, whose pyramid has four orientations."""
+
     eye = Eye(
         RECEPTORS,
         DARKEST,
@@ -52,6 +54,7 @@ class Version2(Model):
     pyramid = SP3
 
     def perceive(self, rgb: Tensor) -> Percept:
+        """Pass a picture through the eye, which adapts to each pixel on its own."""
         excitations = self.eye.excitations(rgb, self.ppd)
         response = self.eye.response(excitations)
         bands = self.pyramid.analyse(response.sub_(response.mean()), self.pyramid.deepest(response.shape))
@@ -60,6 +63,7 @@ class Version2(Model):
     def base_band(
         self, test: Percept, reference: Percept, log_adaptation: Tensor
     ) -> tuple[Tensor, Tensor, float]:
+        """Filter both base bands by the eye's sensitivity, which then needs no further factor."""
         scale = 2 * math.sqrt(2) * self.frequency(len(test.bands) - 1)
 
         def filtered(percept: Percept) -> Tensor:
@@ -72,6 +76,7 @@ class Version2(Model):
         return filtered(test), filtered(reference), 1.0
 
     def masked_differences(self, band: Band) -> Iterator[Tensor]:
+        """Mask each orientation's difference by its own contrast, the others' and the next bands'."""
         gain = 2**band.index
         floor, scale = power(band.sensitivity, -2 * P), power(band.sensitivity, Q).mul_(gain)
         all_masks = reduce(torch.add, band.masks)
@@ -97,17 +102,21 @@ class Version2(Model):
             yield in_strips(masked, *planes, all_masks, floor, scale)
 
     def error(self, band: Band, difference: Tensor) -> float:
+        """Weight the logarithm of the Euclidean norm by the frequency (Narwaria et al. 2015)."""
         norm = math.sqrt(sum(float((d * w).square_().sum()) for d, w in strips(difference, band.changed)))
         weight = float(np.interp(band.frequency, BAND_FREQUENCIES, BAND_WEIGHTS))
         return weight * math.log1p(norm / difference.numel() / 1e-12)
 
     def quality(self, errors: list[float]) -> Prediction:
+        """Subtract the errors from 100."""
         return Prediction(100 - sum(errors))
 
     def summand(self, band: Band, difference: Tensor) -> Tensor:
+        """Apply the slope of the psychometric function."""
         return magnitude_power(difference / 2**band.index, PSYCHOMETRIC_SLOPE / P).mul_(2**band.index)
 
     def visibility(self, contrast: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Sum over space, and apply the psychometric function."""
         pooled = contrast * (contrast.sum() / (contrast.max() + 1e-12))
         p_map = 1 - (-pooled).exp2()
         return p_map, p_map.max(), pooled.max()

@@ -42,12 +42,13 @@ CONTRAST = np.array(
 P, Q = 10**0.3424, 10**0.108934275615  # the exponents of a difference and of its mask
 OWN, NEIGHBOURS = 10**1.41846291721, 10**0.136877512403  # the weights of the masks
 PSYCHOMETRIC_SLOPE = 10**0.34
-POOLING = 0.8
+POOLING = 0.8  # the exponent of the Minkowski mean
+JOD_SCALE, JOD_EXPONENT = 0.52, 1.2812
 ADAPTATION_DEGREES, SUMMATION_DEGREES, DETECTION_DEGREES = 10**-0.781367, 10**-0.502280453708, 0.25
 AGE, CALIBRATED_AGE = 24, 28
 
 
-def pupil_factor(log_adaptation: Tensor, ppd: float) -> float:
+def _pupil_factor(log_adaptation: Tensor, ppd: float) -> float:
     """The light that the observer's pupil lets in, over that at the age of calibration."""
     flux = (math.exp(log_adaptation.mean()) * log_adaptation.numel() / ppd**2 / 846) ** 0.41
     base = 7.75 - 5.75 * flux / (flux + 2)
@@ -57,7 +58,13 @@ def pupil_factor(log_adaptation: Tensor, ppd: float) -> float:
 
 @dataclass(frozen=True)
 class Version3(Model):
-    native: bool = False  # the encoding rgb-native, and not rgb-bt.709
+    """HDR-VDP 3.0.7, whose pyramid has one plane in each band.
+
+    Attributes:
+        native: Whether pictures are in the primaries of the model's display (rgb-native), and not in Rec.709.
+    """
+
+    native: bool = False
 
     eye = Eye(
         RECEPTORS, None, (315.98, 6.7977, 1.6008, 0.25534), (1.32, 1.095, 1.8), 10**0.203943775672, CONTRAST
@@ -65,6 +72,7 @@ class Version3(Model):
     pyramid = SP0
 
     def perceive(self, rgb: Tensor) -> Percept:
+        """Pass a picture through the eye, which adapts to the neighbourhood of each pixel."""
         native = (
             rgb if self.native else transform(TO_NATIVE, rgb.movedim(0, -1)).movedim(-1, 0).clamp_(min=1e-6)
         )
@@ -72,17 +80,18 @@ class Version3(Model):
         log_adaptation = blur(
             (excitations[0] + excitations[1]).log_(), ADAPTATION_DEGREES * self.ppd, replicate=True
         )
-        response = self.eye.response(excitations, pupil_factor(log_adaptation, self.ppd))
+        response = self.eye.response(excitations, _pupil_factor(log_adaptation, self.ppd))
         depth = min(self.pyramid.deepest(response.shape), math.ceil(math.log2(self.ppd)) - 2)
         return Percept(native, log_adaptation.exp_(), self.pyramid.analyse(response, depth))
 
     def sensitivity(self, frequency: float, log_luminance: np.ndarray | float) -> np.ndarray:
-        """Of the nerves alone, since the optics have had their turn."""
+        """Give the sensitivity of the nerves alone, since the optics have been applied as glare."""
         return self.eye.sensitivity(frequency, log_luminance) / optical_transfer(np.asarray(frequency))
 
     def base_band(
         self, test: Percept, reference: Percept, log_adaptation: Tensor
     ) -> tuple[Tensor, Tensor, float]:
+        """Remove the means, and take the sensitivity at the frequency where the bands differ most."""
         t, r = (percept.bands[-1][0] - percept.bands[-1][0].mean() for percept in (test, reference))
         row, column = divmod(1 + int(fft.fft2(t - r).abs().flatten()[1:].argmax()), t.shape[1])
         strongest = math.hypot(np.fft.fftfreq(t.shape[0])[row], np.fft.fftfreq(t.shape[1])[column])
@@ -90,6 +99,8 @@ class Version3(Model):
         return t, r, float(self.sensitivity(frequency, float(log_adaptation.mean())))
 
     def masked_differences(self, band: Band) -> Iterator[Tensor]:
+        """Mask the difference by the band's own contrast and that of the next bands."""
+
         def masked(
             test: Tensor, reference: Tensor, own: Tensor, neighbours: Tensor, sensitivity: Tensor
         ) -> Tensor:
@@ -101,17 +112,21 @@ class Version3(Model):
         yield in_strips(masked, *band.test, *band.reference, *band.masks, *band.neighbours, band.sensitivity)
 
     def error(self, band: Band, difference: Tensor) -> float:
+        """Take a Minkowski mean of the differences."""
         total = sum(float(magnitude_power(d * w, POOLING).sum()) for d, w in strips(difference, band.changed))
         return (total / difference.numel()) ** (1 / POOLING)
 
     def quality(self, errors: list[float]) -> Prediction:
+        """Map the mean error to Q, and Q to JOD."""
         q = 10 - math.log1p(math.exp(4) * sum(errors) / len(errors))
-        return Prediction(q, 10 - 0.52 * (10 - q) ** 1.2812)
+        return Prediction(q, 10 - JOD_SCALE * (10 - q) ** JOD_EXPONENT)
 
     def summand(self, band: Band, difference: Tensor) -> Tensor:
+        """Apply the slope of the psychometric function."""
         return magnitude_power(difference, PSYCHOMETRIC_SLOPE / P).mul_(2**band.index)
 
     def visibility(self, contrast: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Apply the psychometric function, and sum the probabilities over each neighbourhood."""
         p_map = 1 - blur(((-contrast).exp2() + 1e-4).log(), SUMMATION_DEGREES * self.ppd).exp()
         sigma = DETECTION_DEGREES * self.ppd
         return p_map, blur(p_map, sigma).max(), blur(contrast, sigma).max()
