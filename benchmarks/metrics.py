@@ -8,6 +8,7 @@ timed on pictures that are already encoded. With --quick, only `score` and the d
 """
 
 import argparse
+import os
 import time
 from functools import partial
 from importlib.util import find_spec
@@ -76,12 +77,14 @@ def make_pair(picture, width, height):
 
 def time_score(test, reference):
     scoring = partial(hdrbench.score, test, reference, metrics=PAIR, device="cpu")
-    unit, aligned, absolute = seconds(
-        partial(yardstick, test, reference), scoring, partial(scoring, absolute=True)
+    of_clip = partial(hdrbench.score, [test] * 4, [reference] * 4, metrics=PAIR, device="cpu")
+    unit, aligned, absolute, clip = seconds(
+        partial(yardstick, test, reference), scoring, partial(scoring, absolute=True), of_clip
     )
     print(f"  the yardstick: {unit * 1e3:.0f} ms")
     print(f"  PU21-PSNR and SSIM through score: {aligned * 1e3:.0f} ms, {aligned / unit:.2f} yardsticks")
     print(f"  the same with --absolute: {absolute * 1e3:.0f} ms, {absolute / unit:.2f} yardsticks")
+    print(f"  in a clip of four: {clip / 4 * 1e3:.0f} ms a frame, {clip / 4 / unit:.2f} yardsticks")
     return unit
 
 
@@ -119,6 +122,7 @@ if __name__ == "__main__":
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    os.environ["OMP_NUM_THREADS"] = "1"  # `score` would otherwise take two frames at once
     for size in arguments.sizes:
         print(size)
         pair = make_pair(open_clip(arguments.picture)[0], *map(int, size.split("x")))

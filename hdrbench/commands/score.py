@@ -211,10 +211,11 @@ def _staged(
 
     white = 1.0 if given else float(np.median([whites()[index] for index in probes]))
     alignment = Probes(sdr, truth, DISPLAY, white)
+    shown, drift = alignment.aligned_with_drift(output)
     if truth and not given:
-        _require_steady(alignment.drift(output), output, truth)
+        _require_steady(drift, output, truth)
     shown_truth = replace(alignment.shown(truth), wide_gamut=True) if truth else None
-    return replace(alignment.aligned(output), wide_gamut=True), shown_truth, sdr
+    return replace(shown, wide_gamut=True), shown_truth, sdr
 
 
 def _common_rate(clips: list[Clip]) -> float:

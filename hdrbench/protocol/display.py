@@ -130,8 +130,7 @@ class Probes:
         Returns:
             The median ratio of the reference's luminance to the output's, times `display_gain`.
         """
-        aligning = _median_gain(self.luminances, list(map(_luminance, frames)), self.masks)
-        return min(aligning * self.display_gain, LARGEST_GAIN)
+        return self._to_display(_median_gain(self.luminances, list(map(_luminance, frames)), self.masks))
 
     def aligned(self, output: Clip) -> Shown:
         """Align an output and put it on the display.
@@ -155,21 +154,26 @@ class Probes:
         """
         return Shown(reference, self.display_gain, self.limits, wide_gamut=False)
 
-    def drift(self, output: Clip) -> float:
-        """Measure how much an output's exposure wanders from the reference's.
+    def aligned_with_drift(self, output: Clip) -> tuple[Shown, float]:
+        """Align an output as `aligned` does, and measure how much its exposure wanders from the reference's.
 
         Args:
             output: A method's frames, in any unit.
 
         Returns:
-            The range, in stops, of the gains that would align each probe frame on its own.
+            The clip with its gain; and the range, in stops, of the gains that would align each probe
+            frame on its own.
         """
-        if len(self.indices) == 1:
-            return 0.0
         tests = (_luminance(output[index]) for index in self.indices)
-        ratios = map(_ratios, self.luminances, tests, self.masks)
-        stops = [np.log2(_median(frame)) for frame in ratios if frame.size]
-        return float(np.ptp(stops)) if stops else 0.0
+        ratios = [frame for frame in map(_ratios, self.luminances, tests, self.masks) if frame.size]
+        if not ratios:
+            return self.aligned(output), 0.0
+        medians = [_median(frame) for frame in ratios]
+        gain = self._to_display(medians[0] if len(ratios) == 1 else _median(np.concatenate(ratios)))
+        return Shown(output, gain, self.limits, wide_gamut=False), float(np.ptp(np.log2(medians)))
+
+    def _to_display(self, aligning_gain: float) -> float:
+        return min(aligning_gain * self.display_gain, LARGEST_GAIN)
 
 
 def white_of_input(frame: np.ndarray, codes: np.ndarray, curve: Curve) -> float:
