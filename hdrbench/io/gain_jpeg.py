@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 # How many times smaller than the picture a map may be, and its JPEG quality; the best first.
 _MAP_CHOICES = ((1, 90), (1, 75), (2, 80), (4, 80), (8, 80), (16, 70))
+_COARSEST_MAP = 64  # pixels on its longer side. With fewer, the HDR would be visibly wrong.
 _LEAST_STOPS = 1 / 64  # decoders reject a range of gains, or a headroom, of zero
 _METADATA_BYTES = 1600  # at most what we add beside the map's own picture
 _ISO_VERSIONS = bytes(4)  # all that the main picture's ISO 21496-1 segment holds
@@ -138,6 +139,8 @@ def _as_stored(upright: np.ndarray, orientation: Orientation) -> np.ndarray:
 def _encoded_maps(gains: np.ndarray) -> Iterator[tuple[tuple[int, int], bytes]]:
     for reduction, quality in _MAP_CHOICES:
         size = [math.ceil(side / reduction) for side in (gains.shape[1], gains.shape[0])]
+        if reduction > 1 and max(size) < _COARSEST_MAP:
+            return
         reduced = cv2.resize(gains, size, interpolation=cv2.INTER_AREA) if reduction > 1 else gains
         yield (reduction, quality), encode_jpeg(reduced, quality=quality, optimize=True)
 
