@@ -11,7 +11,7 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import in_threads
 from hdrbench.io.h264 import through_h264
 from hdrbench.io.picture import through_jpeg
-from hdrbench.protocol.camera import capture, clipped, look_of_scene, meter
+from hdrbench.protocol.camera import TOP_CODE, capture, look_of_scene, meter
 from hdrbench.protocol.definitions import Protocol
 from hdrbench.protocol.display import require_absolute, white_of_input
 from hdrbench.protocol.framing import Mended, frame_scene
@@ -129,7 +129,7 @@ class Recording:
         shots = self._shots(scene if scene.grid else _read_ahead(scene))
         for index, (frame, white, codes) in enumerate(shots):
             self.whites.append(white)
-            self._clips = self._clips or bool(clipped(codes).any())
+            self._clips = self._clips or int(codes.max()) == TOP_CODE
             if self._peak < DIMMEST_PEAK and self.protocol.absolute:
                 self._peak = max(self._peak, float(frame.max()))
             on_exposure(index, frame, white)

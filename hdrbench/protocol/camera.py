@@ -9,7 +9,7 @@ from torch import Tensor
 
 from hdrbench.core.settings import digest
 from hdrbench.imaging.clip import Clip
-from hdrbench.imaging.colour import encode, largest_channel, luminance, quantise, sigmoid_response
+from hdrbench.imaging.colour import encode, largest_channel, luminance, quantise, sigmoid_response, to_codes
 from hdrbench.imaging.tensors import TINY, as_tensor, in_strips, quantile
 from hdrbench.protocol.definitions import SIGMOID, Camera, ToneFamily
 from hdrbench.protocol.tones import FAMILIES, Tone, draw_tone
@@ -188,6 +188,8 @@ def capture(
         >>> capture(np.array([[[0.0, 1.0, 8.0]]], np.float32), 4.0, Camera()).tolist()
         [[[0, 136, 255]]]
     """
+    if not (look or camera.response or camera.shot_noise or camera.read_noise):
+        return to_codes(frame, camera.curve, white)
     random = np.random.default_rng([look.noise_seed if look else camera.seed, index])
 
     def sense(strip: Tensor) -> Tensor:
