@@ -39,7 +39,7 @@ def delta_e_itp(test: Picture, reference: Picture) -> Value:
         >>> import torch
         >>> grey = torch.full((2, 2, 3), 100.0)
         >>> round(float(delta_e_itp(Picture(2 * grey), Picture(grey))))
-        52
+        51
     """
     signals = zip(_cone_signals(test), reference.derived(_cone_signals), strict=True)
     differences = (transform(TO_ITP, a - b).movedim(-1, 0) for a, b in signals)

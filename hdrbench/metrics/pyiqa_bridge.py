@@ -1,5 +1,6 @@
 """Any image metric of the pyiqa package, on PU21-encoded frames."""
 
+import math
 import sys
 from contextlib import redirect_stdout
 from functools import cache
@@ -18,7 +19,7 @@ from hdrbench.metrics.picture import Picture
 
 # pyiqa takes only [0, 1]. Dividing by the top of the scale, and not by SDR's white, keeps the highlights.
 TOP = float(pu21(torch.tensor(BRIGHTEST)))
-OF_FOLDERS = ("fid", "inception_score")
+OF_FOLDERS = ("fid", "inception_score")  # these compare sets of pictures
 
 
 def describe(name: str) -> Metric:
@@ -54,7 +55,15 @@ def describe(name: str) -> Metric:
 def _bounds(written: str | None) -> tuple[float | None, float | None]:
     """pyiqa writes them as '0, ~1'. One that is only usual is no bound."""
     low, _, high = (word.strip() for word in (written or "").partition(","))
-    return tuple(float(w) if w.lstrip("-").replace(".", "").isdigit() else None for w in (low, high))  # type: ignore[return-value]
+    return _number(low), _number(high)
+
+
+def _number(word: str) -> float | None:
+    try:
+        number = float(word)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
 
 
 @cache
@@ -82,9 +91,8 @@ def meter(footage: Footage, name: str) -> Meter:
     def measure(*pair: Picture) -> float:
         model = _model(name, str(pair[0].frame.device))
         given = pair if model.metric_mode == "FR" else pair[:1]
+        batches = [(picture.pu_rgb / TOP).float().clamp(max=1).permute(2, 0, 1)[None] for picture in given]
         with running(f"pyiqa:{name}"):
-            return float(
-                model(*((p.pu_rgb / TOP).float().clamp(max=1).permute(2, 0, 1)[None] for p in given))
-            )
+            return float(model(*batches))
 
     return FrameMean(footage, measure)

@@ -87,7 +87,8 @@ def luminance(frame: Tensor, gain: float, limits: Limits) -> Tensor:
     from hdrbench.metrics import kernels
 
     result, weights = np.empty(frame.shape[:2], np.float32), colour.luminance(torch.eye(3)).numpy()
-    kernels.mix(_flat(frame), *np.array([gain, *limits], np.float32), weights, result.ravel())
+    low, high = np.array(limits, np.float32)
+    kernels.mix(_flat(frame), np.float32(gain), low, high, weights, result.ravel())
     return torch.from_numpy(result)
 
 

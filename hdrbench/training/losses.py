@@ -109,8 +109,8 @@ class SSIMLoss(_PU21Loss):
     """
 
     def _errors(self, output: Tensor, target: Tensor) -> Tensor:
-        planes = (self._encoded(luminance(batch.movedim(1, -1))) for batch in (output, target))
-        ((level, structure),) = similarity_maps(*planes, peak=1.0)  # a stack is taken as one strip
+        a, b = (self._encoded(luminance(batch.movedim(1, -1))) for batch in (output, target))
+        ((level, structure),) = similarity_maps(a, b, peak=1.0)  # a stack is taken as one strip
         return (1 - level * structure)[:, None]
 
 

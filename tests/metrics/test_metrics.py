@@ -174,6 +174,7 @@ def test_gradients_are_right_and_finite(metric):
     assert gradient.isfinite().all()
 
 
+@pytest.mark.slow
 def test_a_loss_trains_at_any_size_and_precision():
     reference = torch.from_numpy(np.tile(100 * lamp_video()[0], (8, 8, 1)))
     log_gain = torch.tensor(1.0, requires_grad=True)

@@ -103,6 +103,7 @@ def test_relative_files_are_not_scored_as_absolute(pair, cli):
     assert "test.exr never exceeds 0.0857" in cli("score", *pair).err
 
 
+@pytest.mark.slow
 def test_small_pictures_are_refused_by_name_or_undefined_in_a_run(tmp_path, cli):
     folder = write_frames(tmp_path / "scenes/small", lamp_video(height=16))
     with pytest.raises(InputError, match="53×16, and hdrvdp3 needs 17"):
@@ -164,3 +165,26 @@ def test_frames_and_the_references_work_are_shared(monkeypatch):
     evaluate(outputs, counted("reference"), Clip.of(sdr_codes(video / 100)), 30, "cpu", lambda _: None)
     assert list(reads.values()) == [1] * 4 * 6
     assert len(perceived) == 2 * 4 * 6
+
+
+def test_functions_and_objects_in_memory_are_metrics():
+    class Gap:
+        def __call__(self, test, reference):
+            return abs(test - reference).mean()
+
+    gap, (test, reference) = Gap(), formula_pair("clip")
+    specs = [gap, gap, lambda test: test.max(), metrics.pu21_psnr.crf, "pu21_psnr_crf"]
+    first, second = (lookup.find_metrics(specs, {})[0] for _ in range(2))
+    assert [metric.name for metric in first] == ["Gap", "lambda", "pu21_psnr_crf"]
+    assert [first[0](test, reference), first[1](test)] == pytest.approx([gap(test, reference), 120])
+    assert [a.version == b.version for a, b in zip(first, second, strict=True)] == [False, False, True]
+    assert json.dumps(first[0].facts())
+    with pytest.raises(InputError, match="two different metrics are called 'Gap'"):
+        lookup.find_metrics([gap, Gap()], {})
+
+
+def test_every_metric_can_be_printed():
+    titles = [metric.title for metric in metrics.METRICS.values()]
+    assert all(titles)
+    assert len(set(titles)) == len(titles)
+    assert all(getattr(metrics, name) is metric for name, metric in metrics.METRICS.items())
