@@ -30,6 +30,7 @@ _BASE_QUALITIES = (92, 88, 84, 80)  # for an SDR picture that was not a JPEG; th
 _BASE_GROWTH = 1.35  # which leaves room for the map
 _LONGEST_JPEG_SIDE = 65500  # in libjpeg
 _OUTSIDE_REC709 = -1e-3  # a channel below this is a wide colour, and not an error of rounding
+_DISPLAY_P3 = "p3", "srgb", (255, 0)  # its primaries, its curve, and the codes of white and black
 _H273_REC2020, _H273_PQ = 9, 16
 _AVIF_BITS, _AVIF_QUALITY, _AVIF_SPEED = 10, 95, 9
 
@@ -60,7 +61,7 @@ def gain_map_jpeg(hdr: np.ndarray, sdr: Clip, source: Path | None) -> tuple[byte
         if source_size > len(bytes(base)) + jpeg.LONGEST_PADDING:
             notes.append("what followed the SDR picture, such as a gain map, preview or video, is not kept")
     else:
-        codes, gamut = _base_codes(sdr)
+        codes, gamut = _base_codes(sdr, photo)
         base, notes = _encoded_base(codes, gamut, photo, _BASE_GROWTH * source_size)
         signal, orientation = Signal("srgb", gamut), Orientation()
     data, map_notes = with_gain_map(base, codes, signal, orientation, hdr, GROWTH * source_size)
@@ -125,8 +126,13 @@ def _reusable_jpeg(photo: Stored) -> jpeg.Jpeg | None:
     return picture if picture.channels == 3 else None
 
 
-def _base_codes(sdr: Clip) -> tuple[np.ndarray, Gamut]:
+def _base_codes(sdr: Clip, photo: Stored | None) -> tuple[np.ndarray, Gamut]:
     """Codes with the sRGB curve: Display P3 for a picture with wide colours, and else the clip's own."""
+    if (
+        photo
+        and (photo.description.primaries, photo.description.transfer, photo.white_and_black) == _DISPLAY_P3
+    ):
+        return photo.shown(), "p3"  # a phone's HEIC needs no conversion
     light = sdr.exact(0) if sdr.exact else None
     if light is None or light.min() > _OUTSIDE_REC709:
         return sdr[0], "rec709"
