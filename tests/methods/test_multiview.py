@@ -123,7 +123,9 @@ def test_the_shipped_weights_mend_highlights_and_nothing_else():
     np.testing.assert_array_equal(output[linear < 0.95], linear[linear < 0.95])
     assert abs(np.log(output / video)).mean() < 0.7 * abs(np.log(linear / video)).mean()
     about = description(SHIPPED.weights[0])
-    assert about["trained_on"] == list(SHIPPED.card.trained_on) == ["polyhaven-train"]
+    assert (
+        about["trained_on"] == list(SHIPPED.card.trained_on) == ["polyhaven-train", "polyhaven-train-extra"]
+    )
     assert Recipe(**about["recipe"]) == Recipe(**SHIPPED.card.training)
     assert SHIPPED.weights[0].stat().st_size < 5e6
 
