@@ -4,6 +4,8 @@ import math
 import struct
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import cast
 
@@ -12,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from hdrbench.core.errors import InputError, reading
+from hdrbench.imaging.tensors import in_threads
 from hdrbench.io import exif, icc, ycbcr
 from hdrbench.io.description import Crop, Description, Siting
 from hdrbench.io.frames import frame_description, rgb_codes
@@ -110,8 +113,7 @@ def _joined(file: Heif, grid: Item, first: av.VideoFrame) -> av.VideoFrame:
     if len(tiles) != rows * columns or (rows, columns) != needed:
         raise ValueError("its tiles do not cover it exactly")
     whole = av.VideoFrame(width, height, first.format.name)
-    for index, tile in enumerate(tiles):
-        frame = _decode(file, tile) if index else first
+    for index, frame in enumerate(chain([first], in_threads(partial(_decode, file), tiles[1:]))):
         if (frame.width, frame.height, frame.format.name) != (first.width, first.height, first.format.name):
             raise ValueError("its tiles differ in size or format")
         row, column = divmod(index, columns)
