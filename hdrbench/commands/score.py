@@ -209,7 +209,7 @@ def _staged(
     if absolute:
         return Shown(output), Shown(truth) if truth else None, sdr
 
-    white = 1.0 if given else float(np.median([whites()[index] for index in probes]))
+    white = 1.0 if given else _typical_white(sdr, whites(), probes)
     alignment = Probes(sdr, truth, DISPLAY, white)
     shown, drift = alignment.aligned_with_drift(output)
     if truth and not given:
@@ -266,6 +266,11 @@ def _metered(scene: Clip, quiet: bool) -> Callable[[], list[float]]:
 def _recorded(scene: Clip, whites: Callable[[], list[float]]) -> Clip:
     """What the virtual camera would record of a scene."""
     return replace(scene, read=lambda i: capture(scene[i], whites()[i], CAMERA), curve=CAMERA.curve)
+
+
+def _typical_white(recorded: Clip, whites: Sequence[float], probes: Sequence[int]) -> float:
+    lit = [index for index in probes if recorded[index].max() > 0]
+    return float(np.median([whites[index] for index in lit or probes]))
 
 
 def _require_steady(drift: float, output: Clip, truth: Clip) -> None:

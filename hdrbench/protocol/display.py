@@ -106,19 +106,20 @@ class Probes:
         self.indices, self.limits = probe_indices(len(sdr), display), (display.black, display.peak)
         self.luminances, self.masks, brightest = [], [], []
         # The highlight is a quantile over all the probes. Only so many pixels of each can be above it.
-        pixels = len(self.indices) * sdr.height * sdr.width
-        from_top = pixels - max(1, int(pixels * display.quantile + 0.5)) + 1
+        pixels = sdr.height * sdr.width
+        kept = _rank_from_top(len(self.indices) * pixels, display.quantile)
         for index in self.indices:
             codes = sdr[index]
             frame = linearise(codes, sdr.sdr_curve) if reference is None else reference[index]
             self.luminances.append(_luminance(frame))
             self.masks.append(well_exposed(codes))
-            if reference is not None:
-                brightest.append(_largest(in_strips(largest_channel, as_tensor(frame)).numpy(), from_top))
+            if reference is not None and codes.max() > 0:  # a black frame must not move the quantile
+                brightest.append(_largest(in_strips(largest_channel, as_tensor(frame)).numpy(), kept))
         if reference is None:
             self.display_gain = display.white
         else:
-            highlight = float(_largest(np.concatenate(brightest), from_top).min())
+            rank = _rank_from_top(len(brightest) * pixels, display.quantile)
+            highlight = float(_largest(np.concatenate(brightest), rank).min()) if brightest else 0.0
             self.display_gain = display.peak / max(highlight, display.headroom * white)
 
     def gain(self, frames: Iterable[np.ndarray]) -> float:
@@ -240,6 +241,11 @@ def _median(values: np.ndarray) -> float:
     middle = len(values) // 2
     values.partition(middle)
     return float(values[middle] if len(values) % 2 else (values[:middle].max() + values[middle]) / 2)
+
+
+def _rank_from_top(count: int, share: float) -> int:
+    """The place of `imaging.tensors.quantile` among so many values, counting the largest as 1."""
+    return count - max(1, int(count * share + 0.5)) + 1
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:

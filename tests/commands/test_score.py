@@ -114,9 +114,11 @@ def test_a_short_clip_is_decoded_once(with_input):
     assert len(reads) == len(set(reads)) == len(video) * (2 + with_input)
 
 
-def test_a_black_frame_leaves_the_scores_finite():
-    faded = scores(np.insert(OUTPUT, 8, 0, 0), np.insert(REFERENCE, 8, 0, 0))
-    assert faded["pu21_psnr"] == pytest.approx(scores(OUTPUT)["pu21_psnr"], abs=0.3)
+@pytest.mark.parametrize("place", [0, 8])
+def test_a_black_frame_changes_no_ranked_score(place):
+    faded, plain = scores(np.insert(OUTPUT, place, 0, 0), np.insert(REFERENCE, place, 0, 0)), scores(OUTPUT)
+    del faded["smoothness"], plain["smoothness"]
+    assert faded == pytest.approx(plain, rel=1e-9)
 
 
 def test_folders_are_paired_by_position_only_on_request(tmp_path, cli):
