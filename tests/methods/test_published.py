@@ -78,7 +78,8 @@ def test_hdrtvnet():
         return (signal.clamp(0, 1) * 65535).round() / 65535
 
     mapped = built(hdrtvnet.ColourMapping, first)(x)
-    same(mapped, plain.agcm(first, x, hdrtvnet.condition(x)))
+    wide = signal_of(lamp(68, 320))  # the summary of a smaller picture does not depend on its content
+    same(built(hdrtvnet.ColourMapping, first)(wide), plain.agcm(first, wide, hdrtvnet.condition(wide)))
     enhanced = sixteen_bits(plain.le(second, sixteen_bits(mapped)))
     same_light(expand("hdrtvnet-le", codes), enhanced)
     same_light(

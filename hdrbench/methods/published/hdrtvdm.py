@@ -4,7 +4,7 @@ Guo, Fan, Xue and Jiang 2023, "Learning a Practical SDR-to-HDRTV Up-Conversion U
 Degradation Models". The Restormer is that of Zamir et al. 2022.
 """
 
-from collections.abc import Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 import torch
@@ -26,13 +26,11 @@ LEAST_LENGTH = 1e-12  # of a query or a key
 BAND_SAMPLES, LEAST_ROWS = 1 << 18, 16  # a band of features that fits a CPU's cache
 
 
-def _bands(features: Tensor) -> Iterator[tuple[Tensor, slice, slice]]:
-    """Bands of rows with a row of context, each with the place of its own rows in it and in the whole."""
+def _bands(features: Tensor) -> list[slice]:
+    """The rows of each band."""
     _, channels, height, width = features.shape
     step = max(LEAST_ROWS, BAND_SAMPLES // (channels * width)) if features.is_cpu else height
-    for top in range(0, height, step):
-        above = min(top, 1)
-        yield features[:, :, top - above : top + step + 1], slice(above, above + step), slice(top, top + step)
+    return [slice(top, top + step) for top in range(0, height, step)]
 
 
 def _pixels(features: Tensor) -> Tensor:
@@ -40,9 +38,15 @@ def _pixels(features: Tensor) -> Tensor:
     return features[0].permute(1, 2, 0).flatten(0, 1)
 
 
-def _standardised(features: Tensor) -> Tensor:
-    """Layer normalisation of each pixel. Its learned scale and shift are folded into the next layers."""
-    return layer_norm(features.movedim(1, -1), features.shape[1:2], eps=NORM_EPSILON).movedim(-1, 1)
+def _standardised(features: Tensor, rows: slice) -> tuple[Tensor, slice]:
+    """A band with a row of context on each side, after layer normalisation; and its own rows within that.
+
+    The norm's learned scale and shift are folded into the layers that follow.
+    """
+    above = min(rows.start, 1)
+    band = features[:, :, rows.start - above : rows.stop + 1].movedim(1, -1)
+    standard = layer_norm(band, band.shape[-1:], eps=NORM_EPSILON).movedim(-1, 1)
+    return standard, slice(above, above + rows.stop - rows.start)
 
 
 def _projections(
@@ -62,7 +66,7 @@ class _Attention(nn.Module):
     """Attention among channels: f + W·softmax(τ·Q̂K̂ᵀ)·V, where Q̂ and K̂ have rows of unit length.
 
     Q·Kᵀ and the lengths are summed band by band, so Q and K are never held whole. W·softmax(…) is then one
-    small matrix.
+    small matrix. It works in place.
     """
 
     temperature: Tensor
@@ -79,8 +83,9 @@ class _Attention(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         values, products, squares = [], [], []
-        for band, own, _ in _bands(features):
-            standard = _standardised(band)
+        features = features.contiguous(memory_format=torch.channels_last)
+        for rows in _bands(features):
+            standard, own = _standardised(features, rows)
             query, key, value = (_pixels(project(standard)[:, :, own]) for project in self.projections)
             products.append(query.T @ key)
             squares.append(torch.stack([query.square_().sum(0), key.square_().sum(0)]))
@@ -88,14 +93,13 @@ class _Attention(nn.Module):
         query_length, key_length = torch.stack(squares).sum(0).sqrt().clamp(min=LEAST_LENGTH)
         cosines = torch.stack(products).sum(0) / query_length[:, None] / key_length
         mix = self.out @ (cosines * self.temperature).masked_fill(self.other_head, -torch.inf).softmax(1)
-        features = features.contiguous(memory_format=torch.channels_last)
-        for (_, _, rows), value in zip(_bands(features), values, strict=True):
+        for rows, value in zip(_bands(features), values, strict=True):
             _pixels(features[:, :, rows]).addmm_(value, mix.T)
         return features
 
 
 class _FeedForward(nn.Module):
-    """The gated layer f + W·(GELU(A) ⊙ B), where A and B are projections twice as wide as f."""
+    """In place, the gated layer f + W·(GELU(A) ⊙ B), where A and B are projections twice as wide as f."""
 
     out: Tensor
 
@@ -105,15 +109,18 @@ class _FeedForward(nn.Module):
         self.register_buffer("out", at.take("ffn.project_out.weight", width, 2 * width, 1, 1).flatten(1))
 
     def forward(self, features: Tensor) -> Tensor:
-        result = features.clone(memory_format=torch.channels_last)
-        for band, own, rows in _bands(features):
-            standard = _standardised(band)
-            for half, out in enumerate(
-                self.out.chunk(2, 1)
-            ):  # half of A and B at a time, to stay in the cache
+        features = features.contiguous(memory_format=torch.channels_last)
+        bands = _bands(features)
+        upcoming = _standardised(features, bands[0])
+        for rows, next_rows in zip_longest(bands, bands[1:]):
+            standard, own = upcoming
+            if next_rows:  # its context is this band's last row, which is about to change
+                upcoming = _standardised(features, next_rows)
+            # Half of A and of B at a time, to stay in the cache.
+            for half, out in enumerate(self.out.chunk(2, 1)):
                 gate, value = (self.projections[i](standard)[:, :, own] for i in (half, half + 2))
-                _pixels(result[:, :, rows]).addmm_(_pixels(gelu(gate).mul_(value)), out.T)
-        return result
+                _pixels(features[:, :, rows]).addmm_(_pixels(gelu(gate).mul_(value)), out.T)
+        return features
 
 
 def _block(at: Checkpoint, width: int, heads: int) -> nn.Sequential:

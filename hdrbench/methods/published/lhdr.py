@@ -23,7 +23,7 @@ STRIDE = 4
 HIGHLIGHT, RAMP = 0.9, 0.1  # the highlight map rises from 0 to 1 as the signal goes from 0.9 to 1
 OUTPUT_EXPONENT = 0.45  # the network gives light to this power
 MASK_EPSILON = 1e-8
-FINE_TILE, FINE_REACH = 256, 7
+FINE_TILE, FINE_REACH = 128, 7
 COARSE_TILE, COARSE_REACH = 1024, 64
 
 
@@ -39,6 +39,16 @@ def _summariser(at: Checkpoint) -> nn.Module:
 
 def _halved(mask: Tensor) -> Tensor:
     return avg_pool2d(mask, 3, 2, 1)
+
+
+def _then_halved(layer: Conv) -> nn.Module:
+    """A 1×1 layer and `_halved` as one strided layer.
+
+    The pooling pads with zeros and not with the bias, so the bias becomes the weight of a channel of ones.
+    """
+    weight = torch.cat([layer.weight, layer.get_buffer("bias")[:, None, None, None]], 1)
+    with_ones = nn.ConstantPad3d((0, 0, 0, 0, 0, 1), 1)
+    return nn.Sequential(with_ones, Conv(weight.repeat(1, 1, 3, 3) / 9, stride=2))
 
 
 def _window_sum(plane: Tensor) -> Tensor:
@@ -103,7 +113,7 @@ class _Coarse(nn.Module):
         super().__init__()
         at = outer / "global_branch"
         self.first = leaky_chain(SLOPE, conv(outer / "decompose.conv_l", 3, WIDTH, stride=2))
-        self.mask = conv(at / "mask_est_pconv.1", 3, WIDTH, 1)
+        self.mask = _then_halved(conv(at / "mask_est_pconv.1", 3, WIDTH, 1))
         self.shared_guide = leaky_chain(
             SLOPE, conv(at / "cond_com.0", 3, WIDTH), conv(at / "cond_com.2", WIDTH, WIDTH, groups=GROUPS)
         )
@@ -122,7 +132,7 @@ class _Coarse(nn.Module):
         shared = self.shared_guide(highlights)
         half_guide, quarter_guide = self.half_guide(shared), self.quarter_guide(shared)
         del shared
-        mask = _halved(self.mask(((1 - highlights) / RAMP).clamp_(0, 1)))
+        mask = self.mask(((1 - highlights) / RAMP).clamp_(0, 1))
 
         first = self.first(mapped)
         half, mask = self.half_partial(first, mask)
