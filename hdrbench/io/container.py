@@ -1,5 +1,6 @@
 """Opening a video file, and choosing its main stream."""
 
+from itertools import dropwhile
 from pathlib import Path
 
 import av
@@ -10,7 +11,9 @@ from hdrbench.core.errors import InputError
 from hdrbench.io.limits import check_size
 
 FAILURES = (av.FFmpegError, ValueError)
-INTERLACED_FIELD_ORDERS = (2, 3, 4, 5)  # FFmpeg's codes: top first, bottom first, and both again
+# FFmpeg's codes for field orders. QuickTime and Matroska have a second form of each, 4 and 5.
+TOP_FIRST, BOTTOM_FIRST = 2, 3
+INTERLACED_FIELD_ORDERS = (TOP_FIRST, BOTTOM_FIRST, 4, 5)
 # A playlist under a video's name must not make FFmpeg open other files or addresses.
 ALLOWED_FORMATS = {"format_whitelist": "mov,matroska,avi,mpegts,yuv4mpegpipe"}
 
@@ -39,6 +42,39 @@ def open_container(path: Path, threads: int = 1) -> tuple[InputContainer, av.Vid
     check_size(path, decoder.height, decoder.width)
     decoder.thread_type, decoder.thread_count = "AUTO", threads
     return container, stream
+
+
+def field_order(path: Path) -> int | None:
+    """Find out whether a video is interlaced, by its first frame's flags or else by its container.
+
+    Args:
+        path: A video that can be decoded.
+
+    Returns:
+        FFmpeg's code for the order of its fields, or None if it is progressive.
+    """
+    container, stream = open_container(path)
+    with container:
+        stated = stream.codec_context.field_order
+        packets = dropwhile(lambda packet: not packet.is_keyframe, container.demux(stream))
+        first = next(frame for packet in packets for frame in stream.decode(packet))
+        if first.interlaced_frame:
+            return TOP_FIRST if _is_top_first(first, stream) else BOTTOM_FIRST
+    return stated if stated in INTERLACED_FIELD_ORDERS else None
+
+
+def _is_top_first(frame: av.VideoFrame, stream: av.VideoStream) -> bool:
+    """PyAV does not show this flag, but FFmpeg's `select` filter can test it."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(frame, time_base=stream.time_base)
+    select = graph.add("select", expr="eq(interlace_type,TOPFIRST)")
+    graph.link_nodes(source, select, graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    try:
+        graph.vpull()
+    except av.BlockingIOError:
+        return False
+    return True
 
 
 def _prominence(stream: av.VideoStream) -> tuple[bool, int, bool]:

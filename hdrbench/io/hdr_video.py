@@ -18,7 +18,7 @@ from av.container import InputContainer, OutputContainer
 from hdrbench.core.errors import reading
 from hdrbench.imaging.clip import Clip, Timing
 from hdrbench.io import video_tags
-from hdrbench.io.container import FAILURES, INTERLACED_FIELD_ORDERS, open_container
+from hdrbench.io.container import FAILURES, field_order, open_container
 from hdrbench.io.description import Crop
 from hdrbench.io.frames import container_description
 from hdrbench.io.hevc import VideoFormat, exact_rate, write_hevc
@@ -102,7 +102,7 @@ class _Original:
             1 / aspect if orientation.transposed else aspect,
             timecode and video_tags.advanced_timecode(timecode, source.first, like.fps),
         )
-        original._keep_fields(orientation, crop)
+        original._keep_fields(field_order(source.path), orientation, crop)
         for key in LOST_SIDE_DATA.keys() & stream.codec_context.coded_side_data.keys():
             original.notes.append(f"the input's {LOST_SIDE_DATA[key]} is left out")
         problem = f"its audio or subtitles cannot be put into {kind}"
@@ -112,17 +112,15 @@ class _Original:
                 trial.start_encoding()
         return original
 
-    def _keep_fields(self, orientation: Orientation, crop: Crop) -> None:
-        order = self.stream.codec_context.field_order
-        if order not in INTERLACED_FIELD_ORDERS:
+    def _keep_fields(self, order: int | None, orientation: Orientation, crop: Crop) -> None:
+        if order is None:
             return
         if orientation.transposed:
             self.notes.append("its fields are columns now that it is upright, which no flag can say")
             return
-        rows_lost = (
-            crop.bottom + self.stream.codec_context.height + 1 if orientation.upside_down else crop.top
-        )
-        self.field_order = OTHER_FIELD_FIRST[order] if rows_lost % 2 else order
+        last_row = self.stream.codec_context.height - crop.bottom - 1
+        new_top_row = last_row if orientation.upside_down else crop.top
+        self.field_order = OTHER_FIELD_FIRST[order] if new_top_row % 2 else order
         self.notes.append(
             "it is interlaced like its input, and its container says so. Many HEVC players ignore that: "
             "deinterlace the input first for them"

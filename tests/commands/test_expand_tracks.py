@@ -125,11 +125,19 @@ def test_joined_transport_streams_keep_all_their_sound(ffmpeg, probe):
     assert [float(s["duration"]) for s in probe("out.mp4")["streams"]] == pytest.approx([3.2, 3.2], abs=0.1)
 
 
-@pytest.mark.parametrize(("first", "out"), [("tff", "out.mp4"), ("bff", "out.mov")])
-def test_interlaced_video_keeps_its_field_order(ffmpeg, probe, first, out):
-    ffmpeg(f"-f lavfi -i testsrc2=s=64x64:d=0.2 -vf setfield={first} -flags +ildct -c:v libx264 in.ts")
-    assert "interlaced" in expand("in.ts", out).notes[-1]
-    assert probe(out)["streams"][0]["field_order"] == probe("in.ts")["streams"][0]["field_order"]
+@pytest.mark.parametrize(
+    ("how", "out", "order"),
+    [
+        ("setfield=tff -flags +ildct -c:v libx264 in.ts", "out.mp4", "tt"),
+        ("setfield=bff -flags +ildct -c:v libx264 in.mp4", "out.mov", "bb"),
+        ("setfield=bff -s 720x576 -c:v dvvideo in.avi", "out.mp4", "bb"),
+        ("setfield=tff in.y4m", "out.mp4", "tt"),
+    ],
+)
+def test_interlaced_video_keeps_its_field_order(ffmpeg, probe, how, out, order):
+    ffmpeg(f"-f lavfi -i testsrc2=s=64x64:d=0.08 -vf {how}")
+    assert "interlaced" in expand(how.split()[-1], out).notes[-1]
+    assert probe(out)["streams"][0]["field_order"] == order
 
 
 @given(st.integers(0, 40000), st.integers(0, 40000))
