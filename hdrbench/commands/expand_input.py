@@ -1,7 +1,8 @@
 """The part of `expand` that opens its input and chooses the frames."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from hdrbench.core.errors import InputError
 from hdrbench.core.files import clip_files, frame_names, is_video
 from hdrbench.core.settings import Settings
 from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.colour import to_codes
 from hdrbench.io import has_gain_map, open_clip
 from hdrbench.io.tracks import Source
 
@@ -79,6 +81,8 @@ class Input:
 
         first = _first_frame(options.start, whole)
         clip = whole.starting_at(first).head(options.frames)
+        if len(whole) == 1 and files:
+            clip = _decoded_once(clip)
         notes = list(clip.notes)
         if not any(note.endswith(f"read as {clip.curve}") for note in notes):
             notes.insert(0, f"its curve is taken as {clip.curve}")
@@ -91,6 +95,14 @@ class Input:
         names = frame_names(files, len(whole))[first : first + len(clip)]
         video = Source(movie, first, first + len(clip) < len(whole)) if movie else None
         return cls(clip, files, names, video, notes)
+
+
+def _decoded_once(still: Clip) -> Clip:
+    """A still is read by the method, the alignment and the writer, as codes and as exact light."""
+    if still.exact is None:
+        return still.remembering()
+    exact, curve = cache(still.exact), still.sdr_curve
+    return replace(still, read=cache(lambda index: to_codes(exact(index), curve)), exact=exact)
 
 
 def _first_frame(start: int | str | None, clip: Clip) -> int:

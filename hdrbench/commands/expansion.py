@@ -55,7 +55,6 @@ def expanding(method: Method, sdr: Clip, job: Job, look: Look) -> Iterator[Itera
     """
     # On a video, a cheap method's threads would only get in the encoder's way.
     cores = None if method.card.stored or len(sdr) == 1 else 1
-    sdr = sdr.remembering() if len(sdr) == 1 else sdr
     with (
         redirect_stdout(sys.stderr),
         torch.random.fork_rng(devices=[]),
@@ -95,11 +94,14 @@ def _run(method: Method, sdr: Clip, job: Job, white: float) -> tuple[Iterator[np
         return frames(None), gain
 
 
-def _shown(frame: np.ndarray, gain: float, sdr: Clip, index: int, look: Look) -> np.ndarray:
+def _shown(made: np.ndarray, gain: float, sdr: Clip, index: int, look: Look) -> np.ndarray:
+    """Always a new array, since a method may reuse its own while a writer's thread still holds this one."""
+    frame = made
     if look.strength != 1:
-        relative = for_display(frame, gain / look.white, 1, None)
-        frame, gain = with_strength(relative, linearise(sdr[index], sdr.sdr_curve), look.strength), look.white
-    return for_display(restored(frame, sdr, index, look.white / gain), gain, look.white, look.peak)
+        relative, given = for_display(made, gain / look.white, 1, None), linearise(sdr[index], sdr.sdr_curve)
+        frame, gain = with_strength(relative, given, look.strength), look.white
+    frame = restored(frame, sdr, index, look.white / gain)
+    return for_display(frame, gain, look.white, look.peak, in_place=frame is not made)
 
 
 def _counted(frames: Iterable[np.ndarray], length: int, title: str) -> Iterator[np.ndarray]:

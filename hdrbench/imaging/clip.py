@@ -227,8 +227,7 @@ class Clip:
             A clip that gives the same array when a kept frame is read again.
         """
         kept = indices if len(indices) * self.height * self.width <= KEPT_PIXELS else ()
-        exact = _Remembered(self.exact, ()) if self.exact else None
-        return replace(self, read=_Remembered(self.read, kept), exact=exact)
+        return replace(self, read=_Remembered(self.read, kept))
 
     def reading_ahead(self) -> "Clip":
         """Read each frame's successor in another thread, so that its user need not wait for the decoder."""

@@ -77,7 +77,9 @@ def rolled_off(light: Tensor, knee: float, peak: float) -> Tensor:
     return light * (wanted / largest).where(excess > 0, 1)[..., None]
 
 
-def for_display(frame: np.ndarray, gain: float, white: float, peak: float | None) -> np.ndarray:
+def for_display(
+    frame: np.ndarray, gain: float, white: float, peak: float | None, in_place: bool = False
+) -> np.ndarray:
     """Scale a frame to cd/m², limit its colours to Rec.2020, and roll its highlights off.
 
     Args:
@@ -85,12 +87,13 @@ def for_display(frame: np.ndarray, gain: float, white: float, peak: float | None
         gain: What takes it to cd/m².
         white: The level of SDR white, in cd/m².
         peak: The level that highlights approach, or None to leave them as they are.
+        in_place: Whether `frame` is overwritten, which saves its memory.
 
     Returns:
-        A new array, since a method may reuse its own while a writer's thread still holds this one.
+        Linear Rec.709 in cd/m².
     """
     with np.errstate(over="ignore"):
-        light = np.multiply(frame, np.float32(gain), order="C")
+        light = np.multiply(frame, np.float32(gain), out=frame if in_place else None, order="C")
     knee = knee_for(peak, white) if peak else BRIGHTEST
     for strip in even_strips(as_tensor(light)):
         low, high = map(float, strip.aminmax())

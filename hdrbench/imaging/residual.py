@@ -37,9 +37,9 @@ def restored(output: np.ndarray, sdr: Clip, index: int, white: float = 1.0) -> n
     if sdr.exact is None:
         return output
 
-    def restore(made: Tensor, given: Tensor, exact: Tensor) -> Tensor:
+    def restore(made: Tensor, codes: Tensor, exact: Tensor) -> Tensor:
+        given = as_tensor(linearise(codes.numpy(), sdr.sdr_curve))
         gain = (luminance(made).clamp(min=0) + white * DARK) / (luminance(given) + DARK)
         return made.addcmul(exact - given, gain[..., None])
 
-    given = linearise(sdr[index], sdr.sdr_curve)
-    return in_strips(restore, as_tensor(output), as_tensor(given), as_tensor(sdr.exact(index))).numpy()
+    return in_strips(restore, as_tensor(output), as_tensor(sdr[index]), as_tensor(sdr.exact(index))).numpy()

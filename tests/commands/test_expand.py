@@ -38,6 +38,7 @@ def in_rec2020(light):
 
 @pytest.mark.parametrize(("transfer", "tag"), [("pq", "smpte2084"), ("hlg", "arib-std-b67")])
 @pytest.mark.parametrize("name", ["bars.mp4", "bars.MOV"])
+@pytest.mark.slow
 def test_saturated_bars_come_back_within_one_code(ffmpeg, probe, name, transfer, tag):
     hdrbench.expand(Clip.of([BAR_PICTURE]), name, "linear", transfer=transfer, crf=0)
     (stream,) = probe(name)
@@ -166,6 +167,7 @@ def test_a_method_that_knows_only_8_bit_rec709_loses_neither_bits_nor_colours(ou
 
 @pytest.mark.parametrize("source", ["in.mp4", "in.mkv"])
 @pytest.mark.parametrize("out", ["out.mp4", "out.mov"])
+@pytest.mark.slow
 def test_sound_and_uneven_timestamps_survive(ffmpeg, probe, source, out):
     sound = (
         "-f lavfi -i sine=440:d=4 -f lavfi -i sine=880:d=4 -map 0 -map 1 -map 2 -metadata:s:a:1 language=ita"
@@ -201,6 +203,7 @@ def test_sound_and_uneven_timestamps_survive(ffmpeg, probe, source, out):
         ("-c:a ac3 in.mts", "out.mp4"),
     ],
 )
+@pytest.mark.slow
 def test_sound_of_any_kind_stays_in_step(ffmpeg, how, out):
     ffmpeg(f"-i {numbered_video('silent.mp4')} -f lavfi -i sine=440:d=1,adelay=500 {how}")
     hdrbench.expand(how.split()[-1], out, "linear", **QUICK)
@@ -217,6 +220,7 @@ def test_sound_of_any_kind_stays_in_step(ffmpeg, how, out):
     assert open_clip(out).times[0] < 0.1
 
 
+@pytest.mark.slow
 def test_a_turned_video_with_oblong_pixels_comes_out_upright(ffmpeg, probe):
     ffmpeg("-f lavfi -i testsrc=s=96x64:d=0.2 -vf setsar=4/3 -pix_fmt yuv420p flat.mp4")
     ffmpeg("-i flat.mp4 -c copy -metadata:s:v rotate=90 turned.mp4")
@@ -295,6 +299,7 @@ def test_a_failing_method_keeps_the_earlier_file(cli, out):
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_nothing_under_the_name(sent):
     body = "yield from sdr.linearised().head(20)\n    open('halfway', 'w')\n    __import__('time').sleep(60)"
     Path("plugin.py").write_text(f"def slow(sdr):\n    {body}")
@@ -349,6 +354,7 @@ def test_bad_requests_change_nothing(cli, arguments, words):
     assert set(Path().rglob("*")) == before
 
 
+@pytest.mark.slow
 def test_the_real_clip_gains_highlights_and_keeps_the_rest(shared, ffmpeg, cli):
     ffmpeg(f"-i {shared}/data/sdr/windows.mp4 -frames:v 4 -c copy in.mp4")
     assert cli("expand", "in.mp4", "out.mp4").status == 0

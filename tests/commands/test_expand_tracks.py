@@ -60,6 +60,7 @@ def chapters(facts):
         ("-c:s ass -c:a flac in.mkv", "out.mov"),
     ],
 )
+@pytest.mark.slow
 def test_subtitles_chapters_tags_and_timecode_are_kept(ffmpeg, probe, film, capfd, how, out):
     expand(film(how), out)
     facts = probe(out)
@@ -112,12 +113,14 @@ def test_what_the_output_cannot_hold_is_named(ffmpeg, capfd):
 
 
 @pytest.mark.parametrize("sound", ["", "-f lavfi -i sine=d=1.6 -c:a aac"])
+@pytest.mark.slow
 def test_a_clock_that_starts_late_starts_at_0(ffmpeg, probe, sound):
     ffmpeg(f"-i {numbered_video('plain.mp4')} {sound} -output_ts_offset 3600 in.mkv")
     expand("in.mkv", "out.mp4")
     assert float(probe("out.mp4")["format"]["duration"]) == pytest.approx(1.6, abs=0.05)
 
 
+@pytest.mark.slow
 def test_joined_transport_streams_keep_all_their_sound(ffmpeg, probe):
     ffmpeg(f"-i {numbered_video('plain.mp4')} -f lavfi -i sine=d=1.6 -c:v libx264 -c:a aac part.ts")
     Path("in.ts").write_bytes(2 * Path("part.ts").read_bytes())
@@ -134,6 +137,7 @@ def test_joined_transport_streams_keep_all_their_sound(ffmpeg, probe):
         ("setfield=tff in.y4m", "out.mp4", "tt"),
     ],
 )
+@pytest.mark.slow
 def test_interlaced_video_keeps_its_field_order(ffmpeg, probe, how, out, order):
     ffmpeg(f"-f lavfi -i testsrc2=s=64x64:d=0.08 -vf {how}")
     assert "interlaced" in expand(how.split()[-1], out).notes[-1]

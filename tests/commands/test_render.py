@@ -26,6 +26,7 @@ def tree(folder="."):
         {"overrides": {"camera.h264_crf": 28}},
     ],
 )
+@pytest.mark.slow
 def test_the_inputs_are_those_of_a_run(scenes, options):
     write_exr(scenes / "still.exr", lamp_video()[0])
     table = hdrbench.render(scenes, "inputs", **options)
@@ -48,6 +49,7 @@ def test_exposures_and_references_explain_the_codes(tmp_path, cli):
     np.testing.assert_allclose(list(open_clip("inputs")), 255 * exposed.clip(max=1) ** (1 / 2.2), atol=0.501)
 
 
+@pytest.mark.slow
 def test_a_method_run_elsewhere_scores_as_it_does_here(scenes):
     hdrbench.render(scenes, "inputs")
     for scene in ("one", "two", "three"):

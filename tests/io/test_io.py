@@ -131,6 +131,7 @@ def test_red_stays_red_in_every_reader(suffix):
 
 
 @pytest.mark.parametrize("suffix", ["exr", "hdr", "pfm", "tif", "png", "jpg", "avif", "mp4"])
+@pytest.mark.slow
 def test_damage_anywhere_gives_pixels_or_a_message(capfd, suffix):
     path, picture = Path(f"a.{suffix}"), lamp_video()[0]
     if suffix in ("exr", "pfm"):

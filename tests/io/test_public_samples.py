@@ -107,6 +107,7 @@ def test_mip_maps_give_level_0(sample):
 
 
 @pytest.mark.parametrize(("view", "part", "left"), [(None, 0, 654), ("left", 4, 688), ("rgba_left", 4, 688)])
+@pytest.mark.slow
 def test_parts_lie_in_their_windows(sample, view, part, left):
     clip, expected = sample("multipart.0001.exr", view=view), np.zeros((1556, 2048, 3), np.float32)
     expected[245:1121, left : left + 877] = OpenEXR.File(clip.name).channels(part)["RGBA"].pixels[..., :3]
@@ -137,6 +138,7 @@ def test_two_exposure_lines(sample):
 
 
 @pytest.mark.parametrize(("name", "median"), [("seine_hdr_rec2020.avif", 136), ("pigeon-pq.avif", 43)])
+@pytest.mark.slow
 def test_pq_stills(sample, ffmpeg, name, median):
     clip = sample(name)
     raw = ffmpeg(
@@ -147,6 +149,7 @@ def test_pq_stills(sample, ffmpeg, name, median):
     assert clip[0].mean((0, 1), np.float64) == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_hlg_png_is_not_taken_for_pq(sample, ffmpeg):
     clip = sample("hdr_room.png")
     signal = np.frombuffer(ffmpeg(f"-i {clip.name} -f rawvideo -"), ">u2").reshape(449, 676, 3) / 65535

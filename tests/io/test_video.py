@@ -124,6 +124,7 @@ def test_a_variable_rate_gives_every_frame_once_with_its_time(ffmpeg):
         "a.y4m",
     ],
 )
+@pytest.mark.slow
 def test_other_containers_and_codecs(ffmpeg, how):
     ffmpeg(f"-i {numbered_video('plain.mp4')} {how}")
     clip, order = open_clip(how.split()[-1]), [*range(40), *np.random.default_rng(0).integers(40, size=30)]
@@ -138,6 +139,7 @@ def test_a_trimmed_video_starts_at_its_cut(ffmpeg):
 
 @pytest.mark.parametrize("name", ["two.mp4", "two.mkv"])
 @pytest.mark.parametrize("order", ["-map 0 -map 1", "-map 1 -map 0"])
+@pytest.mark.slow
 def test_the_main_stream_is_read(ffmpeg, name, order):
     ffmpeg(f"-i {numbered_video('main.mp4')} -f lavfi -i color=red:16x16:d=1.6 {order} {name}")
     clip = open_clip(name)

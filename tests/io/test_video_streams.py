@@ -50,6 +50,7 @@ def assert_frames_are_ffmpegs(ffmpeg, path):
         f"{X264} -movflags frag_keyframe+empty_moov a.mp4",
     ],
 )
+@pytest.mark.slow
 def test_every_frame_comes_once_and_in_order(ffmpeg, moving, how):
     clip = assert_frames_are_ffmpegs(ffmpeg, moving(how))
     assert (len(clip), clip.fps) == (40, 25)
@@ -70,6 +71,7 @@ def test_a_raw_stream_that_was_remuxed_has_its_stamps_in_decoding_order(ffmpeg, 
         ("-c:v mpeg2video -g 9 -bf 2", ""),
     ],
 )
+@pytest.mark.slow
 def test_a_stream_that_was_cut_without_encoding_starts_at_its_first_whole_frame(ffmpeg, moving, codec, cut):
     ffmpeg(f"-i {moving(f'{codec} whole.ts')} -ss 0.1 -c copy {cut} cut.ts")
     clip = assert_frames_are_ffmpegs(ffmpeg, "cut.ts")
