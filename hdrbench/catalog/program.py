@@ -15,7 +15,7 @@ from hdrbench.core.plugins import path_from
 from hdrbench.core.settings import Settings
 
 PLACEHOLDER = re.compile(r"\{([a-z_]\w*)(?::(0\d+)d?)?\}")
-OF_A_CLIP = ("input", "output", "width", "height", "fps", "curve", "seed", "device", "gpu")
+OF_A_CLIP = ("input", "output", "width", "height", "fps", "curve", "seed", "device")
 OF_A_FRAME = ("stem", "index", "number")
 
 
@@ -124,7 +124,7 @@ class Command(Settings):
         Returns:
             The program, and the files among its arguments and variables, such as its script.
         """
-        values = {**values, **dict.fromkeys(OF_A_CLIP, "")}
+        values = {"gpu": "", **values, **dict.fromkeys(OF_A_CLIP, "")}
         words = [filled(word, values) for word in (*self.arguments, *self.environment.values())]
         return [Path(self.program(values)), *files_among(words[1:], self.folder(values))]
 

@@ -63,8 +63,8 @@ def _made_by(command: Command, values: Mapping[str, Any], sdr: Clip, job: Job, f
     for name, codes in zip(names, sdr, strict=True):
         write_png(inputs / f"{name['stem']}.png", codes, sdr.sdr_curve)
     of_clip = {"width": sdr.width, "height": sdr.height, "fps": sdr.fps, "curve": sdr.curve}
-    of_job = {"seed": job.seed, "device": job.device, "gpu": _visible_gpu(job.device)}
-    values = {**values, **of_clip, **of_job, "input": inputs, "output": outputs}
+    of_job = {"seed": job.seed, "device": job.device, "input": inputs, "output": outputs}
+    values = {"gpu": _visible_gpu(job.device), **values, **of_clip, **of_job}  # a card may have its own `gpu`
     files = [outputs / filled(command.outputs, name) for name in names]
     try:
         _run(command, values, log, files, job)

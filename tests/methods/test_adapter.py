@@ -88,6 +88,14 @@ def test_a_program_is_told_its_gpu_among_those_that_a_scheduler_gave(card, monke
     np.testing.assert_allclose(made, 7 * (codes[0] / 255) ** 2.2, rtol=1e-5)
 
 
+def test_a_cards_own_gpu_parameter_is_kept(card):
+    text = card.read_text().replace('"{width}"', '"{gpu}"')
+    card.write_text(text.replace('mode = "fine"', 'mode = "fine", gpu = 3'))
+    job = hdrbench.Job(log=Path("log").resolve())
+    find_method(str(card)).load()(hdrbench.Clip.of(sdr_codes(lamp_video(frames=1))), job=job)
+    assert str(["fine", "3"]) in job.log.read_text()
+
+
 def test_an_edited_script_is_run_again(cli, scenes, card):
     run(cli, scenes, card)
     assert "2 of 2" in run(cli, scenes, card).err
