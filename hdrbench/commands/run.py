@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from hdrbench.core.errors import JobsFailed
-from hdrbench.core.folders import require_outside
 from hdrbench.core.progress import say
 from hdrbench.core.store import Store
 from hdrbench.engine.request import Parts, Request, resolve
@@ -18,6 +17,7 @@ from hdrbench.reporting.page import write_page
 from hdrbench.reporting.summary import require_method
 from hdrbench.reporting.text import tables
 from hdrbench.results.folder import Results
+from hdrbench.results.history import save_run
 from hdrbench.results.leaderboard import HEADLINE_DATASET, load_leaderboard, with_leaderboard
 
 
@@ -124,8 +124,7 @@ def claim(out: Path, parts: Parts) -> Store:
     Returns:
         The folder's store.
     """
-    require_outside(out, [root for dataset in parts.datasets for root in dataset.roots])
-    return Store.claim(out.absolute())
+    return Store.claim(out.absolute(), [root for dataset in parts.datasets for root in dataset.roots])
 
 
 def _may_have_leaderboard(parts: Parts) -> bool:
@@ -141,7 +140,7 @@ def _save(results: Results, versus: str) -> None:
     """Write the run's files, and say so if that leaves the files of `hdrbench report` out of date."""
     scores, report = results.folder / "scores.csv", results.folder / "report"
     before = scores.read_bytes() if scores.exists() else None
-    results.save(tables(results, versus=versus))
+    save_run(results, tables(results, versus=versus))
     write_page(results, results.folder, versus)
     if report.is_dir() and scores.read_bytes() != before:
         say(

@@ -24,9 +24,10 @@ from hdrbench.core.store import Store
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.datasets.opening import open_scene, open_stored
-from hdrbench.engine.execution import fit, open_pool
-from hdrbench.engine.jobs import FITTED
+from hdrbench.engine.execution import fit
 from hdrbench.engine.plan import plan_fit, plan_takes
+from hdrbench.engine.pool import open_pool
+from hdrbench.engine.running import FITTED
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import pick_device
 from hdrbench.methods.lookup import find_methods

@@ -1,49 +1,86 @@
-"""Users' own functions: finding, loading and checking them. Methods and metrics share this."""
+"""Users' own functions: naming, loading and checking them. Methods and metrics share this."""
 
 import inspect
-import pkgutil
-import sys
 from collections.abc import Callable, Mapping
-from contextlib import redirect_stdout, suppress
-from importlib import invalidate_caches
-from importlib.util import cache_from_source
+from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from hdrbench.core.errors import InputError, unknown
-from hdrbench.core.sources import source_files
+from hdrbench.core.loading import load_plugin
 
+# The values that a parameter with each annotation may be given.
 PLAIN_TYPES: dict[Any, tuple[type, ...]] = {float: (float, int), int: (int,), bool: (bool,), str: (str,)}
-
-_loaded: dict[Path, bytes] = {}  # each file of a plugin, as it was when last loaded
-_searched: set[str] = set()  # the folders that were added to sys.path
 
 
 def module_of(entry: str) -> str:
-    """Of module:function or file.py:function."""
+    """Take the module or the file out of an entry.
+
+    Args:
+        entry: `module:function` or `file.py:function`.
+
+    Returns:
+        The part before the last colon.
+    """
     return entry.rpartition(":")[0]
 
 
+def is_ours(entry: str) -> bool:
+    """Tell whether a function is a part of hdrbench.
+
+    Args:
+        entry: `module:function` or `file.py:function`.
+
+    Returns:
+        False for a user's function.
+    """
+    return entry.startswith("hdrbench.") and not module_of(entry).endswith(".py")
+
+
 def path_from(folder: Path, written: str) -> Path:
+    """Resolve a path as a user wrote it, with either kind of slash and perhaps a `~`.
+
+    Args:
+        folder: The folder that a relative path starts from.
+        written: The path.
+
+    Returns:
+        The absolute path.
+    """
     return (folder / Path(written.replace("\\", "/")).expanduser()).resolve()
 
 
 def anchored(entry: str, folder: Path) -> str:
-    """With the whole path of a file that is given relative to `folder`."""
+    """Make an entry independent of the working directory.
+
+    Args:
+        entry: `module:function` or `file.py:function`.
+        folder: The folder that the file's path starts from.
+
+    Returns:
+        The entry, with the absolute path of its file if it names one.
+    """
     module, _, function = entry.rpartition(":")
     return f"{path_from(folder, module)}:{function}" if module.endswith(".py") else entry
 
 
 def load_function(entry: str) -> Callable[..., Any]:
+    """Import a function. A user's module is executed afresh, or once for each process within a run.
+
+    Args:
+        entry: `module:function`, or `file.py:function` with an absolute path.
+
+    Returns:
+        The function.
+
+    Raises:
+        InputError: If the module fails to load, or has no such function.
+    """
     module, _, name = entry.rpartition(":")
-    if not module.startswith("hdrbench."):
-        _forget_stale(module)
     try:
-        with redirect_stdout(sys.stderr):  # standard output is for results
-            owner = _import_file(Path(module)) if module.endswith(".py") else pkgutil.resolve_name(module)
-    except Exception as error:
+        owner = import_module(module) if is_ours(entry) else load_plugin(module).module
+    except (Exception, SystemExit) as error:
         raise InputError(f"{module}: cannot load '{name}': {error!r}") from error
     try:
         return attrgetter(name)(owner)
@@ -53,41 +90,17 @@ def load_function(entry: str) -> Callable[..., Any]:
         raise InputError(f"{module}: {unknown('function', name, own)}") from None
 
 
-def _forget_stale(module: str) -> None:
-    """Make Python import again what was edited, and what another plugin had under the same name."""
-    sources = {file: file.read_bytes() for file in source_files(module)}
-    folder = Path(module).parent if module.endswith(".py") else None
-    edited = any(_loaded.get(file, code) != code for file, code in sources.items())
-    stale = {
-        str(file) for file in _loaded if (file in sources and edited) or (folder and file not in sources)
-    }
-    for name, imported in list(sys.modules.items()) if stale else ():
-        if type(imported) is ModuleType and vars(imported).get("__file__") in stale:
-            del sys.modules[name]
-    for file in sources if folder or edited else ():
-        with suppress(OSError):  # cached bytecode can miss an edit made within the same second
-            Path(cache_from_source(str(file))).unlink()
-    _loaded.update(sources)
-    if folder:
-        sys.path[:] = [place for place in sys.path if place not in _searched]
-        _searched.clear()
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
-            _searched.add(str(folder))
-    invalidate_caches()
-
-
-def _import_file(path: Path) -> ModuleType:
-    module = sys.modules[f"hdrbench_plugin_{path.stem}"] = ModuleType(f"hdrbench_plugin_{path.stem}")
-    module.__file__ = str(path)
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
-
-
 def check_call(
     owner: str, signature: inspect.Signature, positional: int, arguments: Mapping[str, Any]
 ) -> None:
-    """Refuse, before any work, arguments that a function would not take."""
+    """Refuse, before any work, arguments that a function would not take.
+
+    Args:
+        owner: What to call the function in the error.
+        signature: Its signature.
+        positional: The number of arguments that it will be given by position.
+        arguments: Those that it will be given by name.
+    """
     try:
         signature.bind(*[None] * positional, **arguments)
     except TypeError as error:
@@ -99,6 +112,19 @@ def check_call(
 
 
 def label(name: str, own: Mapping[str, Any], overrides: Mapping[str, Any]) -> str:
-    """A name for tables, which shows any departure from its `own` parameters."""
+    """Name a method or a metric for tables, showing any departure from its card.
+
+    Args:
+        name: Its plain name.
+        own: The parameters on its card.
+        overrides: The parameters that the user set.
+
+    Returns:
+        The name, followed by the parameters that differ.
+
+    Example:
+        >>> label("boost", {"level": 2.0}, {"level": 3})
+        'boost(level=3)'
+    """
     changed = [f"{key}={value}" for key, value in sorted(overrides.items()) if own.get(key) != value]
     return f"{name}({', '.join(changed)})" if changed else name

@@ -1,109 +1,167 @@
-"""Results by content: each is named by a hash of all that made it, and appears by atomic rename."""
+"""The files that a run keeps, and where. Each appears by an atomic rename, and carries a checksum."""
 
-import hashlib
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from hdrbench.core.atomic import read_checked, read_json, replacing, write_checked
-from hdrbench.core.errors import InputError, reading
-from hdrbench.core.files import entries
-from hdrbench.core.progress import bar, say
+from hdrbench.core.errors import InputError
+from hdrbench.core.folders import claim_folder
+from hdrbench.core.hashing import file_hashes
+from hdrbench.core.progress import say
 
 MARKER = "hdrbench-store"
 RECORD = "record.json"
 SCRATCH = "unfinished-"
-HASHERS = 4  # threads
-QUIET_HASH_BYTES = 1 << 30
+CONTENT_SUFFIXES = (".npy", ".npz", ".raw", ".safetensors")
+
+
+@dataclass
+class NewFolder:
+    """A folder of the store while it is being filled.
+
+    Attributes:
+        path: Where it lies until it is finished.
+    """
+
+    path: Path
+    _checksums: dict[str, int] = field(default_factory=dict)
+
+    def write(self, name: str, content: bytes | memoryview) -> int:
+        """Add a file.
+
+        Args:
+            name: The file's name.
+            content: Its bytes.
+
+        Returns:
+            Its checksum.
+        """
+        (self.path / name).write_bytes(content)
+        self._checksums[name] = _checksum(name, content)
+        return self._checksums[name]
+
+    def seal(self, record: dict[str, Any]) -> int:
+        """Finish the folder.
+
+        Args:
+            record: What is known about its content, for `read_record` to give back.
+
+        Returns:
+            The checksum of all its files, including any that were not added with `write`.
+        """
+        checksum = sum(self._checksums.get(file.name) or _read_checksum(file) for file in _content(self.path))
+        write_checked(self.path / RECORD, record | {"bytes": _bytes(self.path), "crc": checksum})
+        return checksum
 
 
 @contextmanager
-def new_folder(path: Path, scratch: Path) -> Iterator[Path]:
-    """A folder to fill and `seal`, which takes the place of a damaged one."""
-    if not is_whole(path):
-        shutil.rmtree(path, ignore_errors=True)
+def new_folder(path: Path, scratch: Path) -> Iterator[NewFolder]:
+    """Fill a folder that takes the place of any earlier one, but only if the block succeeds.
+
+    Args:
+        path: Its final place.
+        scratch: A folder on the same disk, in which it lies until then.
+
+    Yields:
+        The folder, which the block must seal.
+    """
     with replacing(path, scratch) as partial:
         partial.mkdir()
-        yield partial
-
-
-def seal(folder: Path, record: dict[str, Any]) -> None:
-    """Finish a folder with what is known about it."""
-    write_checked(folder / RECORD, record | {"bytes": _bytes(folder), "crc": _crc(folder)})
+        yield NewFolder(partial)
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    """The record of a folder, or None unless all its files are there."""
+    """Read what a stored folder was sealed with.
+
+    Args:
+        folder: The folder.
+
+    Returns:
+        Its record, or None unless its files are all there with their sizes.
+    """
     record = read_json(folder / RECORD)
     return record if isinstance(record, dict) and record.get("bytes") == _bytes(folder) else None
 
 
-def is_whole(folder: Path) -> bool:
-    """By reading all of it."""
+def is_whole(folder: Path, checksum: int) -> bool:
+    """Tell whether a stored folder holds what it should. This reads every file.
+
+    Args:
+        folder: The folder.
+        checksum: The checksum that sealing it gave.
+
+    Returns:
+        Whether its record and its files both match that checksum.
+    """
     record = read_checked(folder / RECORD)
-    return bool(record and record["crc"] == _crc(folder))
+    return record is not None and record["crc"] == checksum == sum(map(_read_checksum, _content(folder)))
 
 
 def _content(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if path.suffix in (".npy", ".npz", ".safetensors"))
+    return [path for path in folder.glob("*") if path.suffix in CONTENT_SUFFIXES]
 
 
 def _bytes(folder: Path) -> int:
     return sum(path.stat().st_size for path in _content(folder))
 
 
-def _crc(folder: Path) -> int:
-    return reduce(lambda crc, path: zlib.crc32(path.read_bytes(), crc), _content(folder), 0)
+def _checksum(name: str, content: bytes | memoryview) -> int:
+    return zlib.crc32(content, zlib.crc32(name.encode()))
 
 
-def claim_folder(folder: Path, marker: str) -> None:
-    """For files that are made again each time. It must be new, empty or marked as ours."""
-    if folder.exists() and not (folder.is_dir() and ((folder / marker).exists() or not entries(folder))):
-        raise InputError(f"{folder}: exists, and holds other files. Choose another --out.")
-    _mark(folder / marker, folder)
-
-
-def _mark(marker: Path, out: Path) -> None:
-    try:
-        marker.parent.mkdir(parents=True, exist_ok=True)
-        marker.touch()
-    except OSError as error:
-        raise InputError(f"{out}: cannot be written ({error.strerror})") from error
+def _read_checksum(file: Path) -> int:
+    return _checksum(file.name, file.read_bytes())
 
 
 def _is_ours(out: Path) -> bool:
-    """By its store, or, since users may delete that, by its record of a run."""
+    """By its store or, since users may delete that, by its record of a run."""
     match read_json(out / "run.json"):
         case {"versions": {"hdrbench": _}}:
             return True
-    return (out / "store" / MARKER).exists() or list(islice(out.rglob("*"), 2)) == [out / "store"]
+    is_just_begun = list(islice(out.rglob("*"), 2)) == [out / "store"]
+    return is_just_begun or (out / "store" / MARKER).exists()
 
 
 @dataclass(frozen=True)
 class Store:
+    """The folder `store` within a run's folder. A key is a hash that names a job.
+
+    Attributes:
+        root: That folder.
+    """
+
     root: Path
 
     @classmethod
-    def claim(cls, out: Path) -> "Store":
-        """The store of a run's folder, which must be new, empty or already ours."""
+    def claim(cls, out: Path, sources: Iterable[Path] = ()) -> "Store":
+        """Create or reopen the store of a run.
+
+        Args:
+            out: The run's folder. It must be new, empty or that of an earlier run.
+            sources: The datasets' folders, which it must lie outside.
+
+        Returns:
+            The store.
+        """
+        claim_folder(out, _is_ours, sources)
         store = cls(out / "store")
-        if out.exists() and not (out.is_dir() and (_is_ours(out) or not entries(out))):
-            raise InputError(
-                f"{out}: exists, and is not the folder of an hdrbench run. Choose another --out."
-            )
-        _mark(store.root / MARKER, out)
+        try:
+            store.root.mkdir(exist_ok=True)
+            (store.root / MARKER).touch()
+        except OSError as error:
+            raise InputError(f"{out}: cannot be written ({error.strerror})") from error
         return store
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """For this process alone. It first removes what a killed one left unfinished."""
+        """Keep other commands out during a block, and first remove what a killed one left unfinished."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.root / "lock")
@@ -122,51 +180,96 @@ class Store:
         finally:
             lock.release()
 
-    def fitted(self, key: str) -> Path:
-        return self.root / "fitted" / key
-
-    def preview(self, key: str) -> Path:
-        return self.root / "previews" / f"{key}.npz"
-
     def input(self, key: str) -> Path:
+        """Return the folder of a scene's SDR input.
+
+        Args:
+            key: The key of the scene under its protocol.
+        """
         return self.root / "inputs" / key
 
+    def fitted(self, key: str) -> Path:
+        """Return the folder of the weights that a method fitted to many inputs.
+
+        Args:
+            key: The key of the fitting job.
+        """
+        return self.root / "fitted" / key
+
     def prediction(self, key: str) -> Path:
+        """Return the folder of a method's output.
+
+        Args:
+            key: The key of the method on its scene.
+        """
         return self.root / "predictions" / key
 
     def checkpoints(self, key: str) -> Path:
+        """Return the folder in which an unfinished job keeps its checkpoints.
+
+        Args:
+            key: The job's key.
+        """
         return self.root / "checkpoints" / key
 
-    def score(self, key: str) -> Path:
+    def preview(self, key: str) -> Path:
+        """Return the file of the reduced frames that a report shows.
+
+        Args:
+            key: The preview's key.
+        """
+        return self.root / "previews" / f"{key}.npz"
+
+    def scores(self, key: str) -> Path:
+        """Return the file of one output's scores.
+
+        Args:
+            key: The key of the output on its display.
+        """
         return self.root / "scores" / f"{key}.json"
 
-    def facts(self, key: str) -> Path:
-        """What is known of an input or a prediction. It lies with the scores, which outlive the frames."""
-        return self.score(f"{key}-facts")
+    def facts(self, key: str, kind: str = "facts") -> Path:
+        """Return the file of what is known about a job. It lies with the scores, which outlive the frames.
+
+        Args:
+            key: The job's key.
+            kind: Which of its files, where it has several.
+        """
+        return self.scores(f"{key}-{kind}")
 
     def log(self, key: str) -> Path:
+        """Return the file of a failed job's traceback.
+
+        Args:
+            key: The job's key.
+        """
         return self.root / "logs" / f"{key}.log"
 
+    @property
+    def earlier_runs(self) -> Path:
+        """The folder of the rows that earlier runs scored and the latest did not."""
+        return self.root / "earlier"
+
+    def unfinished(self) -> set[str]:
+        """Return the keys that an interrupted command will need when it is repeated."""
+        return set((read_checked(self.root / "unfinished.json") or {}).get("keys", ()))
+
+    def set_unfinished(self, keys: set[str]) -> None:
+        """Replace what `unfinished` gives.
+
+        Args:
+            keys: The new keys.
+        """
+        if keys != self.unfinished():
+            write_checked(self.root / "unfinished.json", {"keys": sorted(keys)})
+
     def hashes(self, files: Iterable[Path]) -> dict[Path, str]:
-        """Each file's SHA-256, remembered for as long as its size and times stay the same."""
-        memo_path = self.root / "hashes.json"
-        memo = read_checked(memo_path) or {}
-        stamps = {}
-        for path in files:
-            with reading(path):
-                status = path.stat()
-            stamps[path] = [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-        unknown = [path for path, stamp in stamps.items() if memo.get(str(path), [None])[0] != stamp]
-        quiet = sum(stamps[path][0] for path in unknown) < QUIET_HASH_BYTES
-        with bar("Hashing files", len(unknown), quiet) as advance_to, ThreadPoolExecutor(HASHERS) as pool:
-            for done, (path, found) in enumerate(zip(unknown, pool.map(_sha256, unknown), strict=True), 1):
-                memo[str(path)] = [stamps[path], found]
-                advance_to(done)
-        if unknown:
-            write_checked(memo_path, memo)
-        return {path: memo[str(path)][1] for path in stamps}
+        """Hash files, reading only those that have changed since this store last did so.
 
+        Args:
+            files: The files.
 
-def _sha256(path: Path) -> str:
-    with reading(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        Returns:
+            Each file's SHA-256.
+        """
+        return file_hashes(files, self.root / "hashes.json")

@@ -5,23 +5,36 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from hdrbench.core.cores import core_count
 from hdrbench.core.errors import InputError, JobsFailed, unknown
 from hdrbench.core.stopping import collect_rarely
 from hdrbench.metrics.lookup import require_extra
 
 Task = Callable[[], Any]
-Engine = Callable[[Sequence[Task]], list[Any]]
+Engine = Callable[[Sequence[Task]], list[Any]]  # runs tasks, and gives their results in order
 
-EXTRAS = {"joblib": "", "dask": "distributed", "slurm": "submitit"}
+LOCAL = "joblib"
+EXTRAS = {LOCAL: "", "dask": "distributed", "slurm": "submitit"}  # the package that each backend needs
+MOST_DEFAULT_WORKERS = 8  # each holds a few frames and its own torch
+WATCH_SECONDS = 0.2  # between a worker's looks at whether the run is still there
+DASK_CONNECT_SECONDS = 10
 SLURM_DEFAULTS = {"time": 720, "cpus_per_task": 2, "mem": "12G", "job_name": "hdrbench"}
+SLURM_ARRAY_SIZE = 1000  # by default SLURM refuses an array of more than 1,001 tasks
 KILLED = "a worker was killed, perhaps for lack of memory. Finished jobs are stored; repeat the command"
 
 
 def check(backend: str, options: Mapping[str, Any]) -> None:
+    """Refuse a backend that is unknown or not installed, and settings that are not its own.
+
+    Args:
+        backend: The backend's name.
+        options: Its settings, under keys that begin with that name.
+    """
     if backend not in EXTRAS:
         raise unknown("backend", backend, EXTRAS)
     if EXTRAS[backend]:
@@ -33,7 +46,17 @@ def check(backend: str, options: Mapping[str, Any]) -> None:
 
 @contextmanager
 def engine(backend: str, options: Mapping[str, Any], workers: int | None, logs: Path) -> Iterator[Engine]:
-    """A function from tasks to their results. The keys of `options` begin with the backend's name."""
+    """Connect to a backend.
+
+    Args:
+        backend: The backend's name.
+        options: Its settings, under keys that begin with that name.
+        workers: How many tasks may run at once. Dask decides that itself.
+        logs: A folder for SLURM's logs.
+
+    Yields:
+        A function from tasks to their results.
+    """
     own = {key.partition(".")[2]: value for key, value in options.items()}
     if backend == "dask":
         yield from _dask(**own)
@@ -43,14 +66,44 @@ def engine(backend: str, options: Mapping[str, Any], workers: int | None, logs: 
         yield lambda tasks: _joblib(tasks, workers or 1)
 
 
+def default_workers() -> int:
+    """Return the number of workers that a run on this machine's CPU has, unless it is told."""
+    return min(core_count(), MOST_DEFAULT_WORKERS)
+
+
+def start_workers(workers: int) -> None:
+    """Have this machine's workers start and import what jobs need, without waiting for them.
+
+    Args:
+        workers: Their number, which later stages must ask for too. One stands for this process.
+    """
+    from joblib import delayed
+
+    def start() -> None:
+        with suppress(Exception):  # the first stage will report whatever is wrong
+            _parallel(workers)(delayed(_import_jobs)() for _ in range(workers))
+
+    if workers > 1:
+        threading.Thread(target=start, daemon=True).start()
+
+
+def _import_jobs() -> None:
+    import_module("hdrbench.engine.execution")
+
+
+def _parallel(workers: int) -> Any:
+    from joblib import Parallel
+
+    return Parallel(workers, batch_size=1, max_nbytes=None, initializer=_follow, initargs=(os.getpid(),))
+
+
 def _joblib(tasks: Sequence[Task], workers: int) -> list[Any]:
-    from joblib import Parallel, delayed
+    from joblib import delayed
 
     if min(workers, len(tasks)) == 1:
         return [task() for task in tasks]
     try:
-        parallel = Parallel(workers, batch_size=1, initializer=_follow, initargs=(os.getpid(),))
-        return parallel(delayed(task)() for task in tasks)
+        return _parallel(workers)(delayed(task)() for task in tasks)
     except BrokenExecutor as error:
         raise JobsFailed(f"{KILLED}, or try fewer --jobs.") from error
 
@@ -58,13 +111,18 @@ def _joblib(tasks: Sequence[Task], workers: int) -> list[Any]:
 def _follow(parent: int) -> None:
     """End this worker when the run does, even if that is killed."""
     collect_rarely()
+    threading.Thread(target=_exit_after, args=[parent], daemon=True).start()
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+def _exit_after(pid: int) -> None:
+    """`os.getppid` would not do, since on Windows it goes on naming a parent that has died."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(WATCH_SECONDS)
+    os._exit(1)
 
 
 def _dask(scheduler: str | None = None) -> Iterator[Engine]:
@@ -77,7 +135,7 @@ def _dask(scheduler: str | None = None) -> Iterator[Engine]:
             "--backend dask needs --set dask.scheduler=tcp://HOST:PORT, or DASK_SCHEDULER_ADDRESS"
         )
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=DASK_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers there ({error})") from error
 
@@ -95,7 +153,9 @@ def _slurm(options: dict[str, Any], workers: int | None, logs: Path) -> Engine:
     import submitit
     from submitit.core.utils import UncompletedJobError
 
-    cluster = options.pop("cluster", "slurm")
+    cluster, array_size = options.pop("cluster", "slurm"), options.pop("array_size", SLURM_ARRAY_SIZE)
+    if type(array_size) is not int or array_size < 1:
+        raise InputError(f"slurm.array_size = {array_size!r} is not a positive whole number")
     try:
         executor = submitit.AutoExecutor(logs, cluster=cluster)
         stated = SLURM_DEFAULTS | ({"array_parallelism": workers} if workers else {}) | options
@@ -105,7 +165,7 @@ def _slurm(options: dict[str, Any], workers: int | None, logs: Path) -> Engine:
     except (RuntimeError, NameError, ValueError) as error:
         raise InputError(f"--backend slurm: {error}") from error
 
-    def run(tasks: Sequence[Task]) -> list[Any]:
+    def run_array(tasks: Sequence[Task]) -> list[Any]:
         jobs = []
         try:
             jobs = executor.map_array(_returning_errors, tasks)
@@ -116,10 +176,13 @@ def _slurm(options: dict[str, Any], workers: int | None, logs: Path) -> Engine:
             for job in jobs:
                 if not job.done():
                     job.cancel(check=False)
-        for result in results:
-            if isinstance(result, Exception):
-                raise result
+        if errors := [result for result in results if isinstance(result, Exception)]:
+            raise errors[0]
         return results
+
+    def run(tasks: Sequence[Task]) -> list[Any]:
+        starts = range(0, len(tasks), array_size)
+        return [result for start in starts for result in run_array(tasks[start : start + array_size])]
 
     return run
 

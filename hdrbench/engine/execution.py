@@ -1,205 +1,227 @@
-"""Doing the jobs that a plan lacks, in parallel: render, fit, predict, then score."""
+"""Doing the jobs that a plan lacks, stage by stage: render, fit, run the methods, then score."""
 
-import errno
-import os
-import platform
 import shutil
-import sys
-import threading
-import traceback
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import chdir, contextmanager, redirect_stdout
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import torch
-from filelock import FileLock, Timeout
-from joblib import cpu_count
-
-from hdrbench.core.atomic import read_checked, replacing
-from hdrbench.core.errors import InputError
-from hdrbench.core.progress import jobs_bar, say
-from hdrbench.core.store import SCRATCH, Store, is_whole, read_record
-from hdrbench.engine import backends, jobs
+from hdrbench.core.progress import Effort, say
+from hdrbench.core.store import is_whole
+from hdrbench.engine import backends, estimates, rendering, running, scoring
+from hdrbench.engine.facts import Verdict
+from hdrbench.engine.ledger import Ledger
 from hdrbench.engine.plan import Fit, Take, Trial
-from hdrbench.imaging.tensors import pick_device, threads
-from hdrbench.metrics import Metric
-
-MAX_DEFAULT_WORKERS = 8  # each holds a few frames and its own torch
-ONE_AT_A_TIME = threading.Lock()  # jobs share torch's seed and threads, and a Dask worker may have several
-
-T = TypeVar("T")
-Wanted = Sequence[tuple[Trial, Sequence[Metric]]]
+from hdrbench.engine.pool import Pool
+from hdrbench.engine.running import Order
+from hdrbench.engine.scoring import Wanted
 
 
-@dataclass(frozen=True)
-class Pool:
-    store: Store
-    device: str
-    workers: int | None  # None where other machines decide
-    engine: backends.Engine
+class Execution:
+    """The work of one run.
 
-    def stage(
-        self,
-        title: str,
-        job: Callable[[T, jobs.Worker], None],
-        tasks: Mapping[str, T],
-        size: Callable[[T], float],
-    ) -> dict[str, str]:
-        """Run `job` on each task, and give the causes of those that failed."""
-        if not tasks:
-            return {}
-        sizes = {key: size(task) for key, task in tasks.items()}
-        keys = sorted(tasks, key=sizes.__getitem__, reverse=True)  # so that the workers finish together
-        cores = self.workers and max(1, cpu_count() // min(self.workers, len(tasks)))
-        with (
-            TemporaryDirectory(prefix=SCRATCH, dir=self.store.root, ignore_cleanup_errors=True) as scratch,
-            jobs_bar(title, [sizes[key] for key in keys], Path(scratch) / "events") as reporters,
-        ):
-            workers = [
-                jobs.Worker(self.store, self.device, reporter, Path(scratch)) for reporter in reporters
-            ]
-            attempt = partial(_attempt, job, Path.cwd(), cores)
-            causes = self.engine(
-                [partial(attempt, k, tasks[k], w) for k, w in zip(keys, workers, strict=True)]
+    Args:
+        ledger: Says what is stored already.
+        pool: The workers.
+        pixels: The pixels in all the frames of each take, by its key, as far as they have been counted.
+
+    Attributes:
+        verdicts: What went wrong for each trial, by its key.
+    """
+
+    def __init__(self, ledger: Ledger, pool: Pool, pixels: Mapping[str, int] | None = None) -> None:
+        self.verdicts: dict[str, Verdict] = defaultdict(Verdict)
+        self._ledger, self._pool, self._store = ledger, pool, pool.store
+        self._pixels = dict(pixels or {})
+        self._rendered: dict[str, Take] = {}  # the takes whose folders are known to be whole
+        self._lost: dict[str, str] = {}  # why each take or fit failed
+
+    def run(self, trials: Sequence[Trial], keep_predictions: bool = True) -> None:
+        """Store whatever some trials lack.
+
+        Args:
+            trials: The trials.
+            keep_predictions: If false, outputs are made for a few scenes at a time, and deleted once scored.
+        """
+        for batch in self._batches(trials, keep_predictions):
+            self._render(trial.take for trial in batch)
+            self.fit(
+                trial.fit for trial in self._unfinished(batch) if trial.fit and self._needs_output(trial)
             )
-        return {key: cause for key, cause in zip(keys, causes, strict=True) if cause}
+            made = self._make_outputs(self._unfinished(batch))
+            self._score(batch)
+            self._drop_transient_inputs()
+            for key in () if keep_predictions else made:
+                if self.verdicts[key] == Verdict():
+                    shutil.rmtree(self._store.prediction(key))
 
+    def fit(self, fits: Iterable[Fit]) -> dict[str, str]:
+        """Store the fitted weights that are missing or out of date.
 
-@contextmanager
-def open_pool(
-    store: Store,
-    device: str,
-    workers: int | None,
-    backend: str = "joblib",
-    options: Mapping[str, Any] | None = None,
-) -> Iterator[Pool]:
-    local = backend == "joblib"
-    if local:
-        device = pick_device(device)
-        gpus = 1 if ":" in device else torch.accelerator.device_count()
-        workers = workers or (min(cpu_count(), MAX_DEFAULT_WORKERS) if device == "cpu" else gpus)
-    with backends.engine(backend, options or {}, workers, store.root / "logs" / backend) as engine:
-        yield Pool(store, device, workers if local else None, engine)
+        Args:
+            fits: The fitting jobs.
 
-
-def execute(wanted: Wanted, pool: Pool, keep_predictions: bool = True) -> dict[str, str]:
-    """Make the scores in `wanted`. Gives the cause of each failure, by the key of its trial."""
-    store, trials = pool.store, {trial.key: trial for trial, _ in wanted}
-    unpredicted = {
-        k: t for k, t in trials.items() if t.method.card.stored and not is_whole(store.prediction(k))
-    }
-    for method in {t.method.label: t.method for t in trials.values() if not t.outputs}.values():
-        method.load()
-        clips = sum(trial.method == method for trial in unpredicted.values())
-        if clips and method.card.cost:
-            say(f"{method.label}: {clips} to do. {method.card.cost}")
-
-    lost = _render([trial.take for trial in trials.values()], pool)
-    lost |= fit([trial.fit for trial in unpredicted.values() if trial.fit], pool)
-    failures = {
-        key: cause
-        for key, t in trials.items()
-        if (cause := lost.get(t.take.key) or lost.get(t.fit.key if t.fit else ""))
-    }
-    by_take = defaultdict(list)
-    for trial, metrics in wanted:
-        if trial.key not in failures:
-            by_take[trial.take.key].append((trial, metrics))
-    sizes = {key: (read_record(store.input(key)) or {})["bytes"] for key in by_take}
-    verified = {key: t for key, t in unpredicted.items() if t.outputs and key not in failures}
-    failures |= pool.stage("Checking outputs", jobs.verify, verified, lambda trial: sizes[trial.take.key])
-
-    def cost(trial: Trial) -> float:
-        a_clip, a_megapixel = trial.method.card.seconds
-        return a_clip + a_megapixel * sizes[trial.take.key] / 3e6 or 1
-
-    # Predictions that are not to be kept are made for a few scenes at a time.
-    order, at_once = list(by_take), len(by_take) if keep_predictions else pool.workers or MAX_DEFAULT_WORKERS
-    for start in range(0, len(order), max(1, at_once)):
-        some = {key: by_take[key] for key in order[start : start + at_once]}
-        due = {
-            key: t
-            for key, t in unpredicted.items()
-            if t.take.key in some and not t.outputs and key not in failures
+        Returns:
+            Why each job that failed did so, by its key.
+        """
+        ledger, wanted = self._ledger, {fit.key: fit for fit in fits}
+        self._render(take for fit in wanted.values() for take in fit.takes if not ledger.input(take))
+        due = {}
+        for key, fit in wanted.items():
+            facts = ledger.fitted(fit)
+            if key not in self._lost and not (facts and is_whole(self._store.fitted(key), facts.checksum)):
+                due[key] = fit
+        self._render(take for fit in due.values() for take in fit.takes)
+        for key, fit in due.items():
+            if causes := [self._lost[take.key] for take in fit.takes if take.key in self._lost]:
+                self._lost[key] = causes[0]
+        orders = {
+            key: Order(fit, ledger.fit_causes(fit) or {}) for key, fit in due.items() if key not in self._lost
         }
-        failures |= pool.stage("Running methods", jobs.predict, due, cost)
-        some = {
-            key: left for key in some if (left := [pair for pair in some[key] if pair[0].key not in failures])
+        self._lost |= self._pool.stage("Fitting", running.fit, orders, _fitting_effort).failures
+        ledger.refresh()
+        return {key: self._lost[key] for key in wanted if key in self._lost}
+
+    def _batches(self, trials: Sequence[Trial], keep_predictions: bool) -> Iterator[list[Trial]]:
+        """Enough scenes to keep the workers busy, and few enough for their inputs to fit on the disk."""
+        by_take = defaultdict(list)
+        for trial in trials:
+            by_take[trial.take.key].append(trial)
+        fewest, batch, scenes, size = self._pool.workers or backends.MOST_DEFAULT_WORKERS, [], 0, 0
+        for own in by_take.values():
+            added = estimates.INPUT_BYTES * self._count_pixels(own[0].take)
+            # A cluster has the disk for everything, and loses time in its queue at every stage.
+            is_large = self._pool.workers is not None and size + added > estimates.BATCH_BYTES
+            if scenes >= fewest and (is_large or not keep_predictions):
+                yield batch
+                batch, scenes, size = [], 0, 0
+            batch, scenes, size = batch + own, scenes + 1, size + added
+        yield batch
+
+    def _count_pixels(self, take: Take) -> int:
+        if take.key not in self._pixels:
+            self._pixels[take.key] = estimates.count_pixels(take, self._ledger)
+        return self._pixels[take.key]
+
+    def _unfinished(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Those that have not failed and still lack something. A step done again may have changed nothing."""
+        for trial in trials:
+            if cause := self._lost.get(trial.take.key) or self._lost.get(trial.fit.key if trial.fit else ""):
+                self.verdicts[trial.key].failure = cause
+        sound = [trial for trial in trials if not self.verdicts[trial.key].failure]
+        return [trial for trial, _ in self._ledger.lacking(sound)]
+
+    def _render(self, takes: Iterable[Take]) -> None:
+        wanted = {
+            take.key: take for take in takes if take.key not in self._rendered and take.key not in self._lost
         }
-        lost = pool.stage("Scoring", jobs.score, some, lambda pairs: len(pairs) * sizes[pairs[0][0].take.key])
-        failures |= {trial.key: cause for key, cause in lost.items() for trial, _ in some[key]}
-        for key in () if keep_predictions else due.keys() - failures:
-            shutil.rmtree(store.prediction(key))
-    return failures
+        due = {}
+        for key, take in wanted.items():
+            facts = self._ledger.input(take)
+            if not (facts and is_whole(self._store.input(key), facts.checksum)):
+                due[key] = take
+
+        def effort(take: Take) -> Effort:
+            return estimates.rendering_effort(take, self._count_pixels(take))
+
+        self._lost |= self._pool.stage("Rendering inputs", rendering.render, due, effort).failures
+        self._rendered |= {key: take for key, take in wanted.items() if key not in self._lost}
+        if due:
+            self._ledger.refresh()
+
+    def _needs_output(self, trial: Trial) -> bool:
+        if not trial.method.is_stored:
+            return False
+        facts = self._ledger.output(trial)
+        return not (facts and (trial.outputs or is_whole(self._store.prediction(trial.key), facts.checksum)))
+
+    def _make_outputs(self, trials: Sequence[Trial]) -> list[str]:
+        """Gives the keys of the outputs that were stored."""
+        ledger = self._ledger
+        due = {trial.key: trial for trial in trials if self._needs_output(trial)}
+        lost = Counter(trial.method.label for trial in due.values() if ledger.output(trial))
+        for label, count in lost.items():
+            say(f"Redoing {count} job(s) of {label}: its stored outputs were deleted or are damaged.")
+        costs = Counter((t.method.label, t.method.card.cost) for t in due.values() if t.method.card.cost)
+        for (label, cost), count in costs.items():
+            say(f"{label}: {count} to do. {cost}")
+
+        def effort(order: Order[Trial]) -> Effort:
+            return estimates.method_effort(order.planned, self._count_pixels(order.planned.take))
+
+        orders = {key: Order(trial, ledger.output_causes(trial) or {}) for key, trial in due.items()}
+        elsewhere = {key: order for key, order in orders.items() if order.planned.outputs}
+        here = {key: order for key, order in orders.items() if key not in elsewhere}
+        checked = self._pool.stage("Checking outputs", running.verify, elsewhere, effort)
+        made = self._pool.stage("Running methods", running.predict, here, effort)
+        for key, cause in (checked.failures | made.failures).items():
+            self.verdicts[key].failure = cause
+        ledger.refresh()
+        return list(made.results)
+
+    def _score(self, trials: Sequence[Trial]) -> None:
+        ledger = self._ledger
+        by_scene: dict[str, dict[str, Wanted]] = defaultdict(dict)
+        for trial, metrics in ledger.lacking(
+            trial for trial in trials if not self.verdicts[trial.key].failure
+        ):
+            gauges = [ledger.gauges[metric.name] for metric in metrics]
+            causes = ledger.score_causes(trial) or {}
+            output = ledger.output(trial) if trial.method.is_stored else None
+            wanted = Wanted(trial, gauges, causes, output, ledger.scored(trial))
+            by_scene[trial.take.preview_key][trial.key] = wanted
+
+        def effort(scene: Sequence[Wanted]) -> Effort:
+            metrics = [[gauge.metric for gauge in item.gauges] for item in scene]
+            return estimates.scoring_effort(metrics, self._count_pixels(scene[0].trial.take))
+
+        tasks = {key: list(scene.values()) for key, scene in by_scene.items()}
+        outcomes = self._pool.stage("Scoring", scoring.score, tasks, effort)
+        for verdicts in outcomes.results.values():
+            self.verdicts |= verdicts
+        for key, cause in outcomes.failures.items():
+            self.verdicts |= {trial_key: Verdict(cause) for trial_key in by_scene[key]}
+        ledger.refresh()
+
+    def _drop_transient_inputs(self) -> None:
+        for key, take in list(self._rendered.items()):
+            facts = self._ledger.input(take)
+            if facts and facts.is_transient:
+                shutil.rmtree(self._store.input(key))
+                del self._rendered[key]
 
 
 def fit(fits: Sequence[Fit], pool: Pool) -> dict[str, str]:
-    due = {fit.key: fit for fit in fits if not is_whole(pool.store.fitted(fit.key))}
-    lost = _render([take for fit in due.values() for take in fit.takes], pool)
-    failures = {key: lost[take.key] for key, fit in due.items() for take in fit.takes if take.key in lost}
-    due = {key: fit for key, fit in due.items() if key not in failures}
-    return failures | pool.stage("Fitting", jobs.fit, due, lambda fit: len(fit.takes))
+    """Store fitted weights, outside a run.
+
+    Args:
+        fits: The fitting jobs.
+        pool: The workers.
+
+    Returns:
+        Why each job that failed did so, by its key.
+    """
+    return Execution(Ledger(pool.store, pool.run), pool).fit(fits)
 
 
-def _render(takes: Sequence[Take], pool: Pool) -> dict[str, str]:
-    store = pool.store
-    due = {
-        key: take
-        for key, take in {t.key: t for t in takes}.items()
-        if not (is_whole(store.input(key)) and read_checked(store.facts(key)))
-    }
-    return pool.stage("Rendering inputs", jobs.render, due, _source_bytes)
+def probe_methods(trials: Iterable[Trial], ledger: Ledger, pool: Pool) -> None:
+    """Try users' methods on the fixed picture, and tell the ledger what they make of it now.
+
+    Args:
+        trials: Trials whose stored outputs have a probe, and would otherwise be reused.
+        ledger: The run's ledger.
+        pool: The workers.
+    """
+    tasks = {}
+    for trial in trials:
+        facts = ledger.output(trial)
+        if facts and facts.evidence and facts.evidence.probe:
+            tasks[trial.method.label, trial.take.protocol.task] = trial, facts.evidence.probe
+    by_key = {f"{trial.key}-probe": (trial, probe) for trial, probe in tasks.values()}
+    outcomes = pool.stage("Checking for changes", running.probe_again, by_key, lambda _: Effort("probing", 1))
+    for key, (trial, _) in by_key.items():
+        summary, is_repeatable = outcomes.results.get(key, (None, True))
+        if is_repeatable:
+            ledger.probes[trial.method.label, trial.take.protocol.task] = summary
 
 
-def _source_bytes(take: Take) -> int:
-    return sum(path.stat().st_size for path in take.scene.files) or 1
-
-
-@contextmanager
-def _claimed(device: str, scratch: Path) -> Iterator[str]:
-    """Of several GPUs, one that no other job of this stage has on this machine; else the first."""
-    device = pick_device(device)
-    for index in range(torch.accelerator.device_count() if device in ("cuda", "xpu") else 0):
-        name = f"{platform.node()}-{os.environ.get('CUDA_VISIBLE_DEVICES', '').replace('/', '')}-{index}"
-        try:
-            held = FileLock(scratch / f"{name}.lock").acquire(0)
-        except Timeout:
-            continue
-        with held:
-            yield f"{device}:{index}"
-        return
-    yield device
-
-
-def _attempt(
-    job: Callable[..., None], folder: Path, cores: int | None, key: str, task: Any, worker: jobs.Worker
-) -> str | None:
-    """Bad input and a full disk stop the run. Any other failure is logged, and the other jobs go on."""
-    cause = None
-    try:
-        with (
-            ONE_AT_A_TIME,
-            chdir(folder),
-            threads(cores),
-            redirect_stdout(sys.stderr),
-            _claimed(worker.device, worker.scratch) as device,
-        ):
-            job(task, replace(worker, device=device))
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        if (
-            getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-            or not shutil.disk_usage(worker.scratch).free
-        ):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
-        with replacing(worker.store.log(key)) as log:
-            log.write_text(traceback.format_exc(), "utf-8")
-        cause = f"{type(error).__name__}: {error} (log: {worker.store.log(key)})"
-    worker.reporter.progress(1)
-    return cause
+def _fitting_effort(order: Order[Fit]) -> Effort:
+    return Effort(f"fitting {order.planned.method.label}", len(order.planned.takes), is_guess=True)

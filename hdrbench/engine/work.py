@@ -2,70 +2,133 @@
 
 import errno
 import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hdrbench.core.atomic import read_checked
+from hdrbench.core.cores import wait_without_spinning
 from hdrbench.core.errors import InputError, JobsFailed
+from hdrbench.core.loading import loading_once
 from hdrbench.core.progress import say
 from hdrbench.core.store import Store
-from hdrbench.engine.collection import gather, record
+from hdrbench.engine import backends
+from hdrbench.engine.collection import collect
+from hdrbench.engine.facts import Verdict
+from hdrbench.engine.ledger import Gauge, Ledger
 from hdrbench.engine.plan import Trial, plan
 from hdrbench.engine.request import Parts, Request
 from hdrbench.metrics import Metric
 from hdrbench.results.folder import Results
-from hdrbench.results.previews import is_readable
-from hdrbench.results.record import RunRecord
+from hdrbench.results.origins import SceneOrigin
 
 SMALLER = "`hdrbench store DIR --prune unused` makes room, and --no-keep-predictions needs less"
+LARGE_SOURCES_BYTES = 20_000_000  # a dataset of this size will surely keep workers busy
+
+Lacking = Sequence[tuple[Trial, Sequence[Metric]]]
 
 
 @dataclass(frozen=True)
 class Work:
+    """A planned run. Unless a user's method or metric must be tried, a finished one does not import torch.
+
+    Attributes:
+        request: The run's options.
+        parts: What they name.
+        store: The run's store.
+        trials: Its jobs.
+        ledger: Says which of them are stored.
+    """
+
     request: Request
     parts: Parts
     store: Store
     trials: list[Trial]
+    ledger: Ledger
 
     @classmethod
     def of(cls, request: Request, parts: Parts, store: Store) -> "Work":
-        return cls(
-            request, parts, store, plan(parts.datasets, parts.protocols, parts.methods, request.seed, store)
-        )
+        """Plan a run.
+
+        Args:
+            request: The run's options.
+            parts: What they name.
+            store: The run's store, which the caller holds.
+
+        Returns:
+            The plan.
+        """
+        wait_without_spinning()
+        run = uuid.uuid4().hex
+        with _minding_the_disk(store.root.parent), loading_once(run):
+            trials = plan(parts.datasets, parts.protocols, parts.methods, request.seed, store)
+            gauges = [Gauge.of(metric, store) for metric in parts.metrics]
+            return cls(request, parts, store, trials, Ledger(store, run, gauges))
 
     def lacking(self) -> list[tuple[Trial, list[Metric]]]:
-        """The trials that lack a score or a preview, with the metrics that they lack."""
-        store, wanted = self.store, []
-        takes = {trial.take.key: trial.take for trial in self.trials}
-        shown = {key for key, take in takes.items() if is_readable(store.preview(take.preview_key))}
-        shown = {key for key in shown if read_checked(store.facts(key))}
-        for trial in self.trials:
-            missing = [m for m in self.parts.metrics if not read_checked(store.score(trial.score_key(m)))]
-            if missing or trial.take.key not in shown or not is_readable(store.preview(trial.preview_key)):
-                wanted.append((trial, missing))
-            shown.add(trial.take.key)  # any one trial makes its take's
-        return wanted
+        """Return the trials that lack a score or a preview, each with the metrics that it lacks."""
+        self.ledger.refresh()
+        return self.ledger.lacking(self.trials)
 
     def do(self, out: Path) -> Results:
-        wanted, failures = self.lacking(), {}
-        if reused := len(self.trials) - len(wanted):
-            say(f"Reusing the stored scores of {reused} of {len(self.trials)} jobs.")
-        if wanted:
-            failures = self._execute(wanted, out)
-        about = record(self.request, self.parts, self.trials, failures, self.store) | {"reused": reused}
-        return Results(
-            out, RunRecord.model_validate(about), *gather(self.trials, self.parts.metrics, self.store)
-        )
+        """Do the jobs that are not stored.
 
-    def _execute(self, wanted: list[tuple[Trial, list[Metric]]], out: Path) -> dict[str, str]:
+        Args:
+            out: The run's folder, as the user named it.
+
+        Returns:
+            The results, which are not saved yet. They record any jobs that failed.
+        """
+        with _minding_the_disk(out), loading_once(self.ledger.run):
+            if self.request.force:
+                self._check_methods(self.trials)  # a typo must not cost the stored results
+                self.ledger.forget(self.trials)
+            wanted = self.lacking()
+            if self._probe_methods():
+                wanted = self.lacking()
+            if reused := len(self.trials) - len(wanted):
+                say(f"Reusing the stored scores of {reused} of {len(self.trials)} jobs.")
+            verdicts = self._execute(wanted, out) if wanted else {}
+            for take in {trial.take.key: trial.take for trial in self.trials}.values():
+                SceneOrigin(take.scene, take.protocol, take.hashes).save(self.store, take.key)
+            return collect(out, self.request, self.parts, self.trials, self.ledger, verdicts, reused)
+
+    def _check_methods(self, trials: Sequence[Trial]) -> None:
+        """Bad parameters and missing functions show here, before any work."""
+        for method in {trial.method.label: trial.method for trial in trials if not trial.outputs}.values():
+            method.load()
+
+    def _probe_methods(self) -> bool:
+        """Gives whether there were any to try."""
+        outputs = (
+            (trial, self.ledger.output(trial)) for trial in self.trials if trial.method.runs_users_code
+        )
+        trials = [trial for trial, facts in outputs if facts and facts.evidence and facts.evidence.probe]
+        if not trials:
+            return False
+        from hdrbench.engine.execution import probe_methods
+        from hdrbench.engine.pool import open_pool
+
+        request, options = self.request, self.parts.backend_options
+        workers = 1 if request.backend == backends.LOCAL else request.jobs
+        with open_pool(
+            self.store, request.device, workers, request.backend, options, self.ledger.run
+        ) as pool:
+            probe_methods(trials, self.ledger, pool)
+        return True
+
+    def _execute(self, wanted: Lacking, out: Path) -> Mapping[str, Verdict]:
+        request, trials = self.request, [trial for trial, _ in wanted]
+        self._explain(trials, out)
+        self._start_workers_early(trials)
         from hdrbench.engine.estimates import estimate
-        from hdrbench.engine.execution import execute, open_pool
+        from hdrbench.engine.execution import Execution
+        from hdrbench.engine.pool import open_pool
 
-        request, cost, free = (
-            self.request,
-            estimate(wanted, self.store),
-            shutil.disk_usage(self.store.root).free,
-        )
+        self._check_methods(trials)
+        cost, free = estimate(wanted, self.store, self.ledger), shutil.disk_usage(self.store.root).free
         if not request.keep_predictions:
             cost.predictions = 0
         say(f"{len(wanted)} jobs to do: {cost}, where {free / 1e9:.1f} GB are free.")
@@ -73,13 +136,81 @@ class Work:
             raise InputError(
                 f"{out}: its disk cannot hold the {cost.needed / 1e9:.2f} GB of inputs. {SMALLER}."
             )
-        jobs = request.jobs or (1 if cost.brief and request.backend == "joblib" else None)
-        try:
-            with open_pool(
-                self.store, request.device, jobs, request.backend, self.parts.backend_options
-            ) as pool:
-                return execute(wanted, pool, request.keep_predictions)
-        except OSError as error:
-            if error.errno != errno.ENOSPC:
-                raise
-            raise JobsFailed(f"{out}: the disk is full. Finished jobs are stored; {SMALLER}.") from error
+        self.store.set_unfinished(self.store.unfinished() | _keys(self.trials))
+        needs_no_workers = request.backend == backends.LOCAL and (cost.is_brief or self._has_objects())
+        workers, options = request.jobs or (1 if needs_no_workers else None), self.parts.backend_options
+        with open_pool(
+            self.store, request.device, workers, request.backend, options, self.ledger.run
+        ) as pool:
+            execution = Execution(self.ledger, pool, cost.pixels)
+            execution.run(trials, request.keep_predictions)
+        return execution.verdicts
+
+    def _has_objects(self) -> bool:
+        """A method or metric in memory would have to be copied to a worker for every job."""
+        has_method = any(method.function is not None for method in self.parts.methods)
+        return has_method or any(metric.live for metric in self.parts.metrics)
+
+    def _start_workers_early(self, trials: Sequence[Trial]) -> None:
+        """Where they will surely be needed, they import torch while this process does."""
+        request, scenes = self.request, {trial.take.key: trial.take.scene for trial in trials}
+        if request.backend != backends.LOCAL or len(scenes) < 2:
+            return
+        if request.jobs:
+            backends.start_workers(request.jobs)
+        elif request.device == "cpu" and not self._has_objects():
+            size = sum(file.stat().st_size for scene in scenes.values() for file in scene.files)
+            if size > LARGE_SOURCES_BYTES:
+                backends.start_workers(backends.default_workers())
+
+    def _explain(self, trials: Sequence[Trial], out: Path) -> None:
+        """Say, in a line for each cause, why jobs that were done before are done again."""
+        if self.request.force:
+            return
+        former, by_reason = _former_inputs(out, self.request), defaultdict(list)
+        for trial in trials:
+            scene, protocol = trial.take.scene, trial.take.protocol
+            key, release = former.get(
+                (scene.dataset, scene.name, protocol.hash, trial.method.label), (None, "")
+            )
+            reason = self.ledger.reason(trial)
+            if not reason and release and not self.ledger.input(trial.take):
+                reason = f"hdrbench {release} stored no record of what they depend on"
+            elif not reason and key not in (None, trial.take.key):
+                reason = "the files of their scenes, or how those are read, changed"
+            if reason:
+                by_reason[reason].append(trial.method.label)
+        for reason, labels in by_reason.items():
+            say(f"Redoing {len(labels)} job(s) of {', '.join(dict.fromkeys(labels))}: {reason}.")
+
+
+def _former_inputs(out: Path, request: Request) -> dict[tuple[str, str, str, str], tuple[str, str]]:
+    """For each job of the folder's last run, the key of its input, and its release if that kept no causes."""
+    with suppress(InputError):
+        run = Results.load(out).run
+        release = "" if run.working_directory else run.versions.get("hdrbench", "")
+        if run.settings.frames == request.frames:
+            jobs = ((job, run.datasets[job.dataset]) for job in run.jobs)
+            return {
+                (job.dataset, job.scene, dataset.protocol.hash, job.method): (
+                    dataset.scenes[job.scene].input,
+                    release,
+                )
+                for job, dataset in jobs
+            }
+    return {}
+
+
+def _keys(trials: Sequence[Trial]) -> set[str]:
+    keys = {key for t in trials for key in (t.key, t.preview_key, t.take.key, t.take.preview_key)}
+    return keys | {trial.fit.key for trial in trials if trial.fit}
+
+
+@contextmanager
+def _minding_the_disk(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise JobsFailed(f"{out}: the disk is full. Finished jobs are stored; {SMALLER}.") from error

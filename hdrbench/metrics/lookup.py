@@ -12,7 +12,6 @@ from hdrbench.catalog.metric_card import MetricCard
 from hdrbench.core import plugins
 from hdrbench.core.errors import InputError, unknown
 from hdrbench.core.settings import digest
-from hdrbench.core.sources import source_files
 from hdrbench.metrics.base import CRF, VERSION, Metric
 from hdrbench.metrics.registry import METRICS, cvvdp_jod
 
@@ -167,12 +166,11 @@ def _take_overrides(name: str, overrides: Mapping[str, Any], unused: dict[str, A
 
 
 def _of_entry(name: str, entry: str, card: MetricCard, overrides: Mapping[str, Any]) -> Metric:
-    """A function in a file. Workers load it again, and its version follows its code."""
+    """A function in a file. Workers load it again, and a run follows its code and files."""
     found = _of_function(name, plugins.load_function(entry), card, overrides)
-    code = [path.read_bytes().hex() for path in source_files(plugins.module_of(entry))]
     return replace(
         found,
-        version=digest(VERSION, code, entry.rpartition(":")[2], found.parameters["arguments"]),
+        version=digest(VERSION, entry.rpartition(":")[2], found.parameters["arguments"]),
         parameters=found.parameters | {"entry": entry},
         function=None,
     )

@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 import numpy as np
 from PIL import Image
 
+VERSION = 1  # raise it with any change to what a preview holds, so that runs make theirs again
 FRAMES, SIDE = 6, 640  # at most
 KNEE, TOP = 1 / 32, 128.0  # a code is log(1 + light / KNEE), up to TOP times the input's white
 LARGEST_ERROR = 64.0  # in PU21 units, at the top code of an error map

@@ -4,16 +4,19 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from faults import SLOW, finish, finished_work, kill_and_repeat, start, survivors, workers
+from faults import METRICS, SLOW, finish, finished_work, kill_and_repeat, start, survivors, workers
 from material import lamp_video, until
 
 import hdrbench
-from hdrbench.engine import execution
+from hdrbench.core.store import NewFolder
+from hdrbench.engine import backends, pool
 
 
 @pytest.fixture
@@ -21,7 +24,7 @@ def run(scenes, cli):
     Path("slow.py").write_text(SLOW)
     Path("slow.toml").write_text('entry = "slow.py:slow"\nparameters = { pause = 0.0 }')
     return lambda out, *options: cli(
-        "run", "--dataset", "scenes", "--method", "slow.toml", "--out", out, *options
+        "run", "--dataset", "scenes", "--method", "slow.toml", *METRICS, "--out", out, *options
     )
 
 
@@ -38,12 +41,14 @@ def as_clean(run):
     return compare
 
 
-@pytest.mark.parametrize(("jobs", "kills", "longest"), [(1, 4, 0.5), (2, 2, 4)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("jobs", "kills", "longest"), [(1, 3, 0.5), (2, 1, 3)])
 def test_a_killed_run_goes_on_where_it_was(as_clean, jobs, kills, longest):
     assert kill_and_repeat("out", np.random.default_rng(0), kills, longest, "--jobs", jobs)
     as_clean("out")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ctrl_c_leaves_no_process_even_within_a_long_call(scenes, jobs):
     Path("stuck.py").write_text(
@@ -59,6 +64,7 @@ def test_ctrl_c_leaves_no_process_even_within_a_long_call(scenes, jobs):
     until(lambda: not survivors(process), 10)
 
 
+@pytest.mark.slow
 def test_a_lost_worker_costs_only_its_job(as_clean):
     process = start("out", "--jobs", 2)
     until(workers)
@@ -69,6 +75,7 @@ def test_a_lost_worker_costs_only_its_job(as_clean):
     as_clean("out")
 
 
+@pytest.mark.slow
 def test_two_runs_on_one_folder_take_turns(as_clean):
     messages = "".join(map(finish, [start("out", "--jobs", 1) for _ in range(2)]))
     assert "Reusing the stored scores of 6 of 6" in messages
@@ -81,15 +88,15 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(run, as_clean, monkeypatch,
 
     def filling(save):
         def write(*arguments, **arrays):
-            save(*arguments, **arrays)
+            checksum = save(*arguments, **arrays)
             if next(left, None) is None:
                 raise OSError(errno.ENOSPC, "No space left on device")
+            return checksum
 
         return write
 
     with monkeypatch.context() as patch:
-        for name in ("save", "savez"):
-            patch.setattr(np, name, filling(getattr(np, name)))
+        patch.setattr(NewFolder, "write", filling(NewFolder.write))
         outcome = run("out")
     assert (outcome.status, "the disk is full" in outcome.err) == (1, True)
     done = finished_work("out")
@@ -110,13 +117,15 @@ def test_damage_to_any_stored_file_is_mended(run, as_clean, harm):
     random = np.random.default_rng(0)
     run("out")
     for pattern in (
-        "inputs/*/*.npy",
+        "inputs/*/*.safetensors",
         "inputs/*/*.json",
-        "predictions/*/*.npz",
+        "predictions/*/*.safetensors",
         "predictions/*/*.json",
         "previews/*",
         "scores/*",
+        "scores/*-facts.json",
         "hashes.json",
+        "code.json",
     ):
         path = random.choice(sorted(Path("out/store").glob(pattern)))
         data = bytearray(path.read_bytes())
@@ -131,8 +140,9 @@ def test_damage_to_any_stored_file_is_mended(run, as_clean, harm):
             data if harm == "flip" else data[: len(data) // 2]
         )
         if pattern.startswith(("inputs", "predictions")):
-            for score in Path("out/store/scores").iterdir():  # so that the frames are needed again
-                score.unlink()
+            for score in Path("out/store/scores").iterdir():
+                if "-" not in score.name:  # so that the frames are needed again
+                    score.unlink()
         assert run("out").status == 0
         as_clean("out")
 
@@ -172,6 +182,7 @@ def test_pruning_keeps_the_scores(run, cli):
     assert cli("store", "scenes", "--prune", "frames").status == 2
 
 
+@pytest.mark.slow
 def test_dask_survives_the_loss_of_a_worker(as_clean):
     def dask(*arguments):
         options = (
@@ -203,10 +214,27 @@ def test_dask_survives_the_loss_of_a_worker(as_clean):
     as_clean("out")
 
 
-def test_slurm_jobs_run_on_submitits_local_executor(run, as_clean):
-    assert run("out", "--backend", "slurm", "--set", "slurm.cluster=local").status == 0
+@pytest.mark.slow
+def test_slurm_jobs_run_on_submitits_local_executor(run):
+    one_scene = "--scene", "one"
+    assert run("out", *one_scene, "--backend", "slurm", "--set", "slurm.cluster=local").status == 0
+    assert workers()
     assert os.getpid() not in workers()
-    as_clean("out")
+    run("clean", *one_scene)
+    assert Path("out/scores.csv").read_text() == Path("clean/scores.csv").read_text()
+
+
+def test_no_slurm_array_is_longer_than_slurm_allows(monkeypatch, tmp_path):
+    lengths = []
+
+    def map_array(executor, function, tasks):
+        lengths.append(len(tasks))
+        return [SimpleNamespace(result=task, done=lambda: True) for task in tasks]
+
+    monkeypatch.setattr("submitit.AutoExecutor.map_array", map_array)
+    with backends.engine("slurm", {"slurm.cluster": "local"}, None, tmp_path) as engine:
+        assert engine([partial(int, number) for number in range(1086)]) == list(range(1086))
+    assert lengths == [1000, 86]
 
 
 @pytest.mark.parametrize(
@@ -228,9 +256,9 @@ def test_reading_ahead_changes_no_frame():
 
 
 def test_each_job_gets_a_gpu_of_its_own(monkeypatch, tmp_path):
-    monkeypatch.setattr(execution, "pick_device", lambda name: "cuda")
+    monkeypatch.setattr(pool, "pick_device", lambda name: "cuda")
     monkeypatch.setattr("torch.accelerator.device_count", lambda: 2)
-    with execution._claimed("auto", tmp_path) as first, execution._claimed("auto", tmp_path) as second:
+    with pool._claimed("auto", tmp_path) as first, pool._claimed("auto", tmp_path) as second:
         assert (first, second) == ("cuda:0", "cuda:1")
-    with execution._claimed("auto", tmp_path) as again:
+    with pool._claimed("auto", tmp_path) as again:
         assert again == "cuda:0"

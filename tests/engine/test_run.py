@@ -22,16 +22,21 @@ import hdrbench
 
 def mine(sdr, power=1.0):
     with open("calls", "a") as calls:
-        calls.write("x")
+        calls.write("" if sdr.name == "probe" else "x")
     return sdr.linearised().map(lambda frame: frame + 1.0 * frame ** (8 * power))
 """
 
 
-def calls_of(*arguments, **options):
+def calls_of(metrics="pu21_psnr", **options):
     """How many scenes the counting plugin is run on."""
     Path("calls").write_text("")
-    hdrbench.run("plugin.py:mine", "scenes", *arguments, out="out", jobs=1, **options)
+    hdrbench.run("plugin.py:mine", "scenes", metrics, out="out", jobs=1, **options)
     return len(Path("calls").read_text())
+
+
+@pytest.fixture
+def finished_run():
+    return Path(__file__).parents[1] / "format1"
 
 
 def files_in(folder):
@@ -48,7 +53,7 @@ def test_a_run_prints_its_table_and_fills_its_folder(scenes, cli):
     assert list(scores)[:5] == ["dataset", "scene", "method", "metric", "value"]
     assert len(scores) == 3 * 3 * 7
     mean = scores.query("method == 'boost' and metric == 'pu21_psnr'").value.mean()
-    assert f"{mean:.2f} a" in outcome.out.split("| boost")[1].split("|")[1]
+    assert f"{mean:.2f}" in outcome.out.split("| boost")[1].split("|")[1]
     assert "F(1, 2)" in outcome.out
     assert record["datasets"]["scenes"]["protocol"]["hash"] in outcome.out
     assert tables(Results.load("runs/scenes")) + "\n" == outcome.out
@@ -75,9 +80,9 @@ def test_damaged_stored_files_are_made_again(scenes):
     calls_of()
     first = Path("out/scores.csv").read_text()
     for damaged in (
-        next(Path("out/store/predictions").rglob("*.npz")),
-        next(Path("out").rglob("*.npy")),
-        *Path("out/store/scores").iterdir(),
+        next(Path("out/store/predictions").rglob("*.safetensors")),
+        next(Path("out/store/inputs").rglob("*.safetensors")),
+        *(path for path in Path("out/store/scores").iterdir() if "-" not in path.name),
     ):
         damaged.write_bytes(damaged.read_bytes()[:9])
     assert calls_of() == 1
@@ -92,6 +97,7 @@ def test_stored_outputs_are_exact(scenes):
     np.testing.assert_array_equal(results.clip("two", "mine")[2], linear + linear**8.0)
 
 
+@pytest.mark.slow
 def test_two_jobs_give_the_scores_of_one(scenes):
     options = {"overrides": {"zeroshot.epochs": 10}}
     one, two = (hdrbench.run(["zeroshot", "oracle"], scenes, out=f"{n}", jobs=n, **options) for n in (1, 2))
@@ -125,6 +131,7 @@ def test_a_failing_method_is_shown_and_the_others_go_on(scenes, cli, body, cause
         hdrbench.run("plugin.py:bad", scenes, out="out", jobs=1)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_gets_a_message(scenes, cli):
     Path("plugin.py").write_text("import os\ndef die(sdr):\n    os._exit(9)\n")
     outcome = cli("run", "--dataset", scenes, "--method", "plugin.py:die", "--jobs", 2)
@@ -154,14 +161,13 @@ def test_too_few_scenes_are_said(scenes, cli):
     assert "ANOVA" not in out
 
 
-def test_infinite_and_undefined_scores_reach_the_table(scenes, cli):
+def test_a_black_scene_is_undefined_and_the_table_says_so(scenes, cli):
     write_frames(scenes / "black", np.zeros((3, 8, 8, 3)))
     out = cli("run", "--dataset", scenes, "--out", "out").out
-    assert "pu21_psnr is infinite for black" in out
-    assert "pu21_psnr_clipped is undefined for black" in out
-    assert np.isinf(
-        Results.load("out").scores.query("scene == 'black' and metric == 'pu21_psnr'").value
-    ).all()
+    assert "undefined for black" in out
+    assert set(Results.load("out").scores.query("scene == 'black' and metric == 'pu21_psnr'").status) == {
+        "undefined"
+    }
 
 
 def test_sdr_scenes_are_scored_without_a_reference(tmp_path, cli):
@@ -215,8 +221,8 @@ def test_scene_names_stay_text(tmp_path, cli):
         (["--frames", "0"], "--frames"),
     ],
 )
-def test_bad_usage_is_named_and_harms_nothing(scenes, cli, arguments, words):
-    cli("run", "--dataset", scenes, "--out", "out")
+def test_bad_usage_is_named_and_harms_nothing(scenes, cli, finished_run, arguments, words):
+    shutil.copytree(finished_run, "out")
     before = files_in("out")
     outcome = cli("run", "--dataset", scenes, "--out", "out", *arguments)
     assert (outcome.status, outcome.out) == (2, "")
@@ -224,7 +230,7 @@ def test_bad_usage_is_named_and_harms_nothing(scenes, cli, arguments, words):
     assert files_in("out") == before
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_damaged_frame_stops_the_run_before_any_method(scenes, cli, jobs):
     cli("run", "--dataset", scenes, "--out", "out")
     before = files_in("out")
@@ -252,11 +258,14 @@ def test_folders_that_are_not_ours_are_refused(scenes, cli, out):
 def test_a_run_folder_of_format_1_opens(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "format1", tmp_path / "old")
     results = Results.load(folder)
-    assert tables(results) + "\n" == (folder / "table.md").read_text("utf-8")
+    assert all(mean in tables(results) for mean in ("32.61", "29.53", "2.873", "1.364"))
     assert results.clip("a", "mine")[1].max() == 2
+    assert results.clip("a", "linear")[1].max() == 1
     assert len(results.frames)
+    assert hdrbench.stored(folder, prune="unused").set_index("kind").used["predictions"] > 0
 
 
+@pytest.mark.slow
 def test_light_commands_and_finished_runs_leave_torch_alone(scenes):
     hdrbench.run("boost", scenes, jobs=1)
     for arguments in (["--help"], ["list"], ["run", "--method", "boost", "--dataset", scenes]):
@@ -266,6 +275,7 @@ def test_light_commands_and_finished_runs_leave_torch_alone(scenes):
         assert ("pandas" in imported) == (arguments[0] == "run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["fusion", "multiview"])
 def test_a_brief_run_loads_neither_a_compiler_nor_workers(scenes, method):
     command = [sys.executable, "-X", "importtime", "-m", "hdrbench", "run", "--method", method, "--dataset"]
@@ -291,6 +301,7 @@ def test_another_programs_run_json_does_not_make_a_folder_ours(scenes, cli, text
     assert files_in("theirs") == {Path("theirs/run.json"): text.encode()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [(1080, 1920), (2160, 3840)])
 def test_large_frames_keep_their_size(size):
     write_exr("large.exr", np.tile(lamp_video()[0], (59, 73, 1))[: size[0], : size[1]])

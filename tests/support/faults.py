@@ -20,13 +20,16 @@ def slow(sdr, pause=0.05):
         Path(f"worker-{os.getpid()}").touch()
         yield frame + (frame == 1)
 """
+METRICS = "--metric", "pu21_psnr", "--metric", "flicker"
 
 
 def start(out, *options):
     Path("slow.py").write_text(SLOW)
     command = [sys.executable, "-m", "hdrbench", "run", "--dataset", "scenes", "--method", "slow.py:slow"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*command, "--out", out, *map(str, options)], start_new_session=True, **pipes)
+    return subprocess.Popen(
+        [*command, *METRICS, "--out", out, *map(str, options)], start_new_session=True, **pipes
+    )
 
 
 def finish(process):
@@ -43,7 +46,8 @@ def survivors(process):
     found = []
     for other in psutil.process_iter(["status"]):
         try:
-            found += [other] * (os.getsid(other.pid) == process.pid and other.info["status"] != "zombie")
+            if os.getsid(other.pid) == process.pid and other.info["status"] != "zombie":
+                found.append(other)
         except ProcessLookupError:
             continue
     return found

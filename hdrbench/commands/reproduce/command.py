@@ -29,6 +29,7 @@ from hdrbench.reporting.notes import failure_lines
 from hdrbench.reporting.page import write_page
 from hdrbench.reporting.provenance import command_line
 from hdrbench.results.folder import NAMES, Results
+from hdrbench.results.history import save_run
 
 
 def reproduce(
@@ -107,7 +108,7 @@ def _write(
     write_texts(folder, {"tables.md": page, "tables.tex": latex_document(tables)})
     if runs:
         whole = merge(runs)
-        whole.save(text.tables(whole))
+        save_run(whole, text.tables(whole))
         write_page(whole, folder)
         scores = whole.scores
     return page, scores
