@@ -217,10 +217,8 @@ def jobs_bar(title: str, forecast: Forecast, path: Path) -> Iterator[None]:
                 advance_to(done / total if total else 0)
                 if guessing and not forecast.has_guesses():
                     guessing = False
-                    if total - done > WORTH_SAYING_SECONDS:
-                        say(
-                            f"{title}: as measured, the rest takes about {duration(total - done)} on one core."
-                        )
+                    if (left := total - done) > WORTH_SAYING_SECONDS:
+                        say(f"{title}: as measured, the rest takes about {duration(left)} on one core.")
 
         follower = threading.Thread(target=follow, daemon=True)
         follower.start()

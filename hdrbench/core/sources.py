@@ -175,11 +175,12 @@ def users_code(sources: Mapping[Path, bytes], functions: Iterable[str] | None) -
 
 
 @cache
-def our_code(*entries: str) -> dict[str, str]:
+def our_code(*entries: str, unused: tuple[str, ...] = ()) -> dict[str, str]:
     """Hash the part of hdrbench that can be reached from some of its functions, without importing it.
 
     Args:
         *entries: The functions or classes, each as `module:name`.
+        unused: Modules that they import but are known not to call.
 
     Returns:
         A hash for each file that is reached, by its path within the package.
@@ -193,7 +194,7 @@ def our_code(*entries: str) -> dict[str, str]:
         return not statement.defines or bool(statement.defines & names)
 
     while True:
-        for file in {file for name in wanted if (file := _our_file(name))} - modules.keys():
+        for file in {file for name in wanted - set(unused) if (file := _our_file(name))} - modules.keys():
             modules[file] = _statements(file.read_bytes())
             waiting.update(modules[file])
         reached = set(filter(counts, waiting))

@@ -39,7 +39,6 @@ def stop_promptly() -> None:
     """
     wait_without_spinning()
     signal.signal(signal.SIGTERM, _terminate)
-    sys.excepthook = _report_uncaught
     listener, sender = socket.socketpair()
     sender.setblocking(False)
     signal.set_wakeup_fd(sender.detach())
@@ -47,6 +46,7 @@ def stop_promptly() -> None:
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
+    sys.excepthook = _report_uncaught  # only now, since typer installs a hook of its own
     raise Terminated
 
 

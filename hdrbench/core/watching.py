@@ -26,11 +26,13 @@ class Opened:
     """The files that some code has opened.
 
     Attributes:
+        ignored: A folder whose files are not recorded.
         sources: The content of each Python file, as it was when it was first opened.
         read: The stamp that each other file had when it was first opened. None if it did not exist.
         written: The files that were opened for writing. They are results, and not causes.
     """
 
+    ignored: Path | None = None
     sources: dict[Path, bytes] = field(default_factory=dict)
     read: dict[Path, Stamp | None] = field(default_factory=dict)
     written: set[Path] = field(default_factory=set)
@@ -102,6 +104,8 @@ def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
         if path.suffix == ".pyc":
             path, flags = Path(source_from_cache(str(path))), os.O_RDONLY
         if is_library(path) or path.parent.name.endswith(STATE_FOLDERS):
+            return
+        if _watchers[-1].ignored and path.is_relative_to(_watchers[-1].ignored):
             return
         if flags & WRITING:
             _watchers[-1].written.add(path)

@@ -107,7 +107,7 @@ class Witness:
         store: Store,
         scripts: Sequence[Path] = (),
     ) -> None:
-        self._store, self._home, self._opened = store, home_of(entry, folder), Opened()
+        self._store, self._home, self._opened = store, home_of(entry, folder), Opened(ignored=store.root)
         self._plugin = load_plugin(plugins.module_of(entry)) if entry else None
         self._functions = [entry.rpartition(":")[2].partition(".")[0]] if entry else None
         self._places = list(dict.fromkeys([Path.cwd(), folder.absolute(), self._home or Path.cwd()]))
@@ -140,16 +140,12 @@ class Witness:
         watched = [self._opened, self._plugin.opened] if self._plugin else [self._opened]
         written = {path for opened in watched for path in opened.written}
 
-        def is_cause(path: Path) -> bool:
-            return path not in written and not path.is_relative_to(self._store.root)
-
         files = {}
-        for path, first_stamp in (item for opened in watched for item in opened.read.items()):
-            if is_cause(path) and not path.is_dir():
+        for path, first_stamp in [item for opened in watched for item in opened.read.items()]:
+            if path not in written and not path.is_dir():
                 is_same = stamp(path) == first_stamp
                 files[self._name(path)] = _hash_or_absent(path, self._store) if is_same else CHANGED_IN_USE
-        sources = {path: source for path, source in self._sources().items() if is_cause(path)}
-        code = users_code(sources, self._functions).hashes
+        code = users_code(self._sources(), self._functions).hashes
         folders = {
             self._name(folder): found
             for folder, found in self._folders.items()

@@ -17,6 +17,7 @@ from hdrbench.core.store import Store
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.elsewhere import outputs_for
 from hdrbench.datasets.lookup import find_dataset
+from hdrbench.methods import ONE_VIEW
 from hdrbench.methods.method import Method
 from hdrbench.protocol.definitions import Protocol, find_protocol
 from hdrbench.results import previews
@@ -121,22 +122,23 @@ def _preview_key(key: str, protocol: Protocol) -> str:
     return digest(key, protocol.display.model_dump(), previews.VERSION)
 
 
-def code_causes(store: Store, *entries: str) -> dict[str, str]:
+def code_causes(store: Store, *entries: str, unused: tuple[str, ...] = ()) -> dict[str, str]:
     """Hash the part of hdrbench that some of its functions can reach.
 
     Args:
         store: Remembers the answer for as long as hdrbench's files stay the same, to spare parsing them.
         *entries: The functions, each as `module:name`.
+        unused: Modules that they import but are known not to call.
 
     Returns:
         A hash for each file, under a name such as "hdrbench's imaging/colour.py".
     """
-    path, key = store.root / "code.json", " ".join(entries)
+    path, key = store.root / "code.json", digest(entries, unused)
     memo = read_checked(path) or {}
     if memo.get("stamp") != package_stamp():
         memo = {"stamp": package_stamp()}
     if key not in memo:
-        memo[key] = our_code(*entries)
+        memo[key] = our_code(*entries, unused=unused)
         write_checked(path, memo)
     return {f"hdrbench's {file}": found for file, found in memo[key].items()}
 
@@ -253,7 +255,18 @@ def _method_causes(method: Method, store: Store) -> dict[str, str]:
     else:
         entries = (*WRAPPERS, *CALLING)
     stated = {"its card": digest(card, _portable(method.entry)), "its parameters": digest(method.parameters)}
-    return stated | _file_causes(method, store) | code_causes(store, *entries)
+    return stated | _file_causes(method, store) | code_causes(store, *entries, unused=_unused_steps(method))
+
+
+def _unused_steps(method: Method) -> tuple[str, ...]:
+    """The modules of the steps that `as_on_card` leaves out for a method."""
+    stated = {"anchored": method.card.anchored, "mosaic": method.card.mosaic} | method.parameters
+    unused = []
+    if not (method.card.anchored or stated["anchored"]):
+        unused.append("hdrbench.methods.anchoring")
+    if method.card.mosaic == stated["mosaic"] == ONE_VIEW:
+        unused.append("hdrbench.methods.mosaics")
+    return tuple(unused)
 
 
 def _file_causes(method: Method, store: Store) -> dict[str, str]:

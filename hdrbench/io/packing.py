@@ -1,5 +1,7 @@
 """Compressing the frames that a run stores. Unpacking them never runs code."""
 
+import math
+
 import cv2
 import numpy as np
 from imagecodecs import ZstdError, zstd_decode, zstd_encode
@@ -14,6 +16,8 @@ SAMPLED_PIXELS = 1 << 15  # about so many pixels of a frame decide its tone curv
 # A frame is stored exactly if no more than this share of its pixels, or this number, leave its tone curve.
 EXACT_SHARE, EXACT_PIXELS = 1 / 64, 2048
 DROPPED_BITS = 12  # of float32's 23. That leaves one more than a half float has: at most 0.025% of error
+# Noise does not compress, and hides a coarser rounding. A frame above this size loses up to three more bits.
+BYTES_A_PIXEL, MOST_DROPPED_BITS = 2.8, 15
 LARGEST = 3e38  # rounding a larger float32 could give infinity
 
 
@@ -56,7 +60,7 @@ def pack_output(frame: np.ndarray, codes: np.ndarray) -> bytes:
 
     Most of an output follows a tone curve of its input, whatever that curve is. The curve is stored as a
     table, and the pixels that lie on it are exact. The others are stored as their distance from it: exactly
-    if they are few, and otherwise rounded to 12 significant bits.
+    if they are few, and otherwise rounded to 12 significant bits, or to as few as 9 if they are noisy.
 
     Args:
         frame: The output, as finite float32 of height × width × RGB.
@@ -77,21 +81,24 @@ def pack_output(frame: np.ndarray, codes: np.ndarray) -> bytes:
     departs = differs[..., 0] | differs[..., 1] | differs[..., 2]
     pixels = np.flatnonzero(departs)
     dropped = 0 if len(pixels) <= max(EXACT_PIXELS, EXACT_SHARE * departs.size) else DROPPED_BITS
-    distances = _levels(frame, pixels, dropped) - _levels(on_curve, pixels, dropped)
+    steps = _packed_distances(frame, on_curve, pixels, dropped)
+    excess_bits = 8 * (len(steps) - BYTES_A_PIXEL * departs.size) / (3 * max(1, len(pixels)))
+    if dropped and excess_bits > 0:
+        dropped = min(dropped + math.ceil(excess_bits), MOST_DROPPED_BITS)
+        steps = _packed_distances(frame, on_curve, pixels, dropped)
+    mask = _compressed(np.packbits(departs)[:, None])
+    return save({"curve": curve, "dropped": np.array([dropped]), "departs": mask, "steps": steps})
+
+
+def _packed_distances(
+    frame: np.ndarray, on_curve: np.ndarray, pixels: np.ndarray, dropped: int
+) -> np.ndarray:
     # The distance changes slowly from pixel to pixel, and alike in the three channels.
-    steps = _differences(distances)
+    steps = _differences(_levels(frame, pixels, dropped) - _levels(on_curve, pixels, dropped))
     steps[:, 0] -= steps[:, 1]
     steps[:, 2] -= steps[:, 1]
     signed = steps.view(np.int32)
-    folded = (signed << 1) ^ (signed >> 31)  # 0, -1, 1, -2 become 0, 1, 2, 3, whose high bytes are empty
-    return save(
-        {
-            "curve": curve,
-            "dropped": np.array([dropped]),
-            "departs": _compressed(np.packbits(departs)[:, None]),
-            "steps": _compressed(folded),
-        }
-    )
+    return _compressed((signed << 1) ^ (signed >> 31))  # 0, -1, 1, -2 become 0, 1, 2, 3: no high bytes
 
 
 def unpack_output(packed: bytes, codes: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from hdrbench.imaging.clip import Clip
 
 DEFAULT_METHOD = "fusion"  # of `expand`
+ONE_VIEW = "1x1"  # the mosaic of a method that sees each view of a grid alone
 
 Expand = Callable[..., Iterable[Any]]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hdrbench.catalog.method_card import MethodCard
 from hdrbench.imaging.clip import Clip
-from hdrbench.methods import Expand
+from hdrbench.methods import ONE_VIEW, Expand
 from hdrbench.methods.anchoring import anchored
 from hdrbench.methods.conventions import padded_and_decoded
 from hdrbench.methods.mosaics import by_mosaics
@@ -24,8 +24,10 @@ def as_on_card(function: Expand, wanted: Sequence[str], card: MethodCard) -> Cal
         A function of the SDR clip, a `job` and optionally a `reference`, which gives the HDR frames.
     """
     call = partial(padded_and_decoded, partial(_call, function, wanted), card)
-    return partial(by_mosaics, partial(anchored, call) if card.anchored else call, card.mosaic)
+    if card.anchored:
+        call = partial(anchored, call)
+    return call if card.mosaic == ONE_VIEW else partial(by_mosaics, call, card.mosaic)
 
 
 def _call(function: Expand, wanted: Sequence[str], sdr: Clip, **supplied: Any) -> Any:
-    return function(sdr, **{name: supplied[name] for name in wanted})
+    return function(sdr, **{name: supplied.get(name) for name in wanted})
