@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
 from typing import TypeVar
 
 import cv2
@@ -22,7 +21,6 @@ from hdrbench.io import jpeg
 from hdrbench.io.gain_metadata import DEFAULT_OFFSET, XMP_NAMESPACE, IsoGain
 from hdrbench.io.jpeg import Jpeg, Segment
 from hdrbench.io.orientation import Orientation
-from hdrbench.io.picture import encode_jpeg
 from hdrbench.io.signal import Signal
 
 T = TypeVar("T")
@@ -75,22 +73,22 @@ def with_gain_map(
     gains = _as_stored(_quantised(hdr, rule), orientation)
     maps = _encoded_maps(gains)
     (reduction, quality), coded = first_within(maps, limit - len(bytes(base)) - _METADATA_BYTES)
-    gain_map = bytes(_described_map(coded, rule))
+    gain_map = _described_map(coded, rule)
     notes = [f"JPEG with a gain map of up to {rule.headroom:.1f} stops above SDR white"]
     if reduction > 1:
         notes.append(f"to keep the file small, its map has 1/{reduction} of the width, at quality {quality}")
-    xmp = _merged_xmp(base.metadata(jpeg.XMP), len(gain_map))
+    xmp = _merged_xmp(base.metadata(jpeg.XMP), len(bytes(gain_map)))
     if len(jpeg.XMP + xmp) > jpeg.LONGEST_CONTENT:
-        xmp = _merged_xmp(b"", len(gain_map))
+        xmp = _merged_xmp(b"", len(bytes(gain_map)))
         notes.append("its XMP is not kept, since that leaves no room for the gain map's entry")
-    return _indexed(base, xmp, len(gain_map)) + gain_map, notes
+    return jpeg.joined(_announcing(base, xmp), gain_map), notes
 
 
-def first_within(choices: Iterable[tuple[T, bytes]], limit: float) -> tuple[T, bytes]:
+def first_within(choices: Iterable[tuple[T, Jpeg]], limit: float) -> tuple[T, Jpeg]:
     """Choose among encodings of one picture.
 
     Args:
-        choices: The settings and the bytes of each, the best first.
+        choices: The settings and the result of each, the best first.
         limit: The most bytes that are wanted.
 
     Returns:
@@ -98,7 +96,7 @@ def first_within(choices: Iterable[tuple[T, bytes]], limit: float) -> tuple[T, b
     """
     too_large = []
     for settings, coded in choices:
-        if len(coded) <= limit:
+        if len(bytes(coded)) <= limit:
             return settings, coded
         too_large.append((settings, coded))
     return too_large[0]
@@ -136,24 +134,20 @@ def _as_stored(upright: np.ndarray, orientation: Orientation) -> np.ndarray:
     return orientation.upright(upright)
 
 
-def _encoded_maps(gains: np.ndarray) -> Iterator[tuple[tuple[int, int], bytes]]:
+def _encoded_maps(gains: np.ndarray) -> Iterator[tuple[tuple[int, int], Jpeg]]:
     for reduction, quality in _MAP_CHOICES:
         size = [math.ceil(side / reduction) for side in (gains.shape[1], gains.shape[0])]
         if reduction > 1 and max(size) < _COARSEST_MAP:
             return
         reduced = cv2.resize(gains, size, interpolation=cv2.INTER_AREA) if reduction > 1 else gains
-        yield (reduction, quality), encode_jpeg(reduced, quality=quality, optimize=True)
+        yield (reduction, quality), jpeg.encode(reduced, quality)
 
 
-def _described_map(coded: bytes, rule: IsoGain) -> Jpeg:
-    picture = next(jpeg.pictures(coded))
+def _described_map(picture: Jpeg, rule: IsoGain) -> Jpeg:
     xmp = _XMP_PACKET.format(f'<rdf:Description rdf:about="" {rule.to_xmp_attributes()}/>')
-    metadata = (
-        Segment(jpeg.APP1, jpeg.XMP + xmp.encode()),
-        Segment(jpeg.APP2, jpeg.ISO_GAIN + rule.to_binary()),
+    return picture.with_segments(
+        Segment(jpeg.APP1, jpeg.XMP + xmp.encode()), Segment(jpeg.APP2, jpeg.ISO_GAIN + rule.to_binary())
     )
-    leading, tables = _split(picture.segments)
-    return replace(picture, segments=(*leading, *metadata, *tables))
 
 
 def _merged_xmp(old: bytes, map_length: int) -> bytes:
@@ -165,17 +159,10 @@ def _merged_xmp(old: bytes, map_length: int) -> bytes:
     return _XMP_PACKET.format(directory).encode()
 
 
-def _split(segments: Iterable[Segment]) -> tuple[list[Segment], list[Segment]]:
-    """The application segments that come first, and the rest. Ours go between them."""
-    segments = list(segments)
-    leading = list(takewhile(lambda segment: segment.marker >= jpeg.APP0, segments))
-    return leading, segments[len(leading) :]
-
-
-def _indexed(base: Jpeg, xmp: bytes, map_length: int) -> bytes:
-    """The main picture, with the three segments that announce the gain map which follows it."""
+def _announcing(base: Jpeg, xmp: bytes) -> Jpeg:
+    """The main picture with the segments that announce our gain map, and without those of an older one."""
     replaced = jpeg.XMP, jpeg.ISO_GAIN, jpeg.MULTI_PICTURE
-    leading, tables = _split(each for each in base.segments if not each.content.startswith(replaced))
-    leading += [Segment(jpeg.APP1, jpeg.XMP + xmp), Segment(jpeg.APP2, jpeg.ISO_GAIN + _ISO_VERSIONS)]
-    head, tail = b"".join([jpeg.START, *map(bytes, leading)]), b"".join([*map(bytes, tables), base.scans])
-    return head + jpeg.index_of_two(len(head), len(tail), map_length) + tail
+    kept = tuple(segment for segment in base.segments if not segment.content.startswith(replaced))
+    return replace(base, segments=kept).with_segments(
+        Segment(jpeg.APP1, jpeg.XMP + xmp), Segment(jpeg.APP2, jpeg.ISO_GAIN + _ISO_VERSIONS)
+    )

@@ -19,12 +19,11 @@ from hdrbench.imaging.tensors import TINY, as_tensor, in_strips
 from hdrbench.io import icc, jpeg, png
 from hdrbench.io.gain_jpeg import first_within, with_gain_map
 from hdrbench.io.orientation import Orientation
-from hdrbench.io.picture import encode_jpeg
 from hdrbench.io.signal import Signal
 from hdrbench.io.stills import read_photo
 from hdrbench.io.stored import FAILURES, Stored
 
-GROWTH = 1.5  # how many times larger than its source a JPEG with a gain map may be
+_GROWTH = 1.5  # how many times larger than its source a JPEG with a gain map may be
 
 _BASE_QUALITIES = (92, 88, 84, 80)  # for an SDR picture that was not a JPEG; the best first
 _BASE_GROWTH = 1.35  # which leaves room for the map
@@ -64,7 +63,7 @@ def gain_map_jpeg(hdr: np.ndarray, sdr: Clip, source: Path | None) -> tuple[byte
         codes, gamut = _base_codes(sdr, photo)
         base, notes = _encoded_base(codes, gamut, photo, _BASE_GROWTH * source_size)
         signal, orientation = Signal("srgb", gamut), Orientation()
-    data, map_notes = with_gain_map(base, codes, signal, orientation, hdr, GROWTH * source_size)
+    data, map_notes = with_gain_map(base, codes, signal, orientation, hdr, _GROWTH * source_size)
     return data, map_notes + notes
 
 
@@ -147,17 +146,15 @@ def _base_codes(sdr: Clip, photo: Stored | None) -> tuple[np.ndarray, Gamut]:
 def _encoded_base(
     codes: np.ndarray, gamut: Gamut, photo: Stored | None, limit: float
 ) -> tuple[jpeg.Jpeg, list[str]]:
-    notes, exif = [], _upright_exif(photo)
-    if len(exif) > jpeg.LONGEST_CONTENT:
-        exif = b""
-        notes.append("its EXIF is not kept, since it is too long for a JPEG")
-    metadata = {"icc_profile": icc.make_profile(GAMUTS[gamut], "srgb"), "exif": exif}
-    choices = (
-        (each, encode_jpeg(codes, quality=each, optimize=True, **metadata)) for each in _BASE_QUALITIES
-    )
-    quality, coded = first_within(choices, limit)
+    quality, base = first_within(((each, jpeg.encode(codes, each)) for each in _BASE_QUALITIES), limit)
     space = "Display P3" if gamut == "p3" else "sRGB"
-    return next(jpeg.pictures(coded)), [f"its SDR picture is encoded in {space} at quality {quality}", *notes]
+    notes, exif = [f"its SDR picture is encoded in {space} at quality {quality}"], _upright_exif(photo)
+    if len(exif) > jpeg.LONGEST_CONTENT:
+        notes.append("its EXIF is not kept, since it is too long for a JPEG")
+    elif exif:
+        base = base.with_segments(jpeg.Segment(jpeg.APP1, exif))
+    profile = icc.make_profile(GAMUTS[gamut], "srgb")
+    return base.with_segments(jpeg.Segment(jpeg.APP2, jpeg.ICC + profile)), notes
 
 
 def _upright_exif(photo: Stored | None) -> bytes:

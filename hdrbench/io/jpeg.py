@@ -5,11 +5,16 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
+
+import imagecodecs
+import numpy as np
 
 START = b"\xff\xd8"
 APP0, APP1, APP2 = 0xE0, 0xE1, 0xE2
 # What the content of a segment begins with.
 EXIF = b"Exif\0\0"
+ICC = b"ICC_PROFILE\0\1\1"  # part 1 of 1
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
 ISO_GAIN = b"urn:iso:std:iso:ts:21496:-1\0"
 MULTI_PICTURE = b"MPF\0"
@@ -66,6 +71,18 @@ class Jpeg:
         """How many it has: 1 for grey, 3 for colour and 4 for CMYK. It is 0 for the rare kinds of coding."""
         return int.from_bytes(self.frame_header.content[5:6])
 
+    def with_segments(self, *added: Segment) -> "Jpeg":
+        """Add metadata.
+
+        Args:
+            *added: The new segments.
+
+        Returns:
+            The picture with them after its own leading metadata, and before its tables.
+        """
+        count = len(list(takewhile(lambda segment: segment.marker >= APP0, self.segments)))
+        return Jpeg((*self.segments[:count], *added, *self.segments[count:]), self.scans)
+
     def metadata(self, identifier: bytes) -> bytes:
         """Find the metadata of one kind.
 
@@ -77,6 +94,22 @@ class Jpeg:
         """
         contents = (segment.content for segment in self.segments)
         return b"".join(content[len(identifier) :] for content in contents if content.startswith(identifier))
+
+
+def encode(codes: np.ndarray, quality: int) -> Jpeg:
+    """Encode a picture with 4:2:0 chroma and Huffman tables that are fitted to it.
+
+    Pillow fails at fitting the tables when a picture hardly compresses, so this uses imagecodecs.
+
+    Args:
+        codes: Height × width × RGB, as uint8.
+        quality: The quality on libjpeg's scale, from 1 to 100.
+
+    Returns:
+        The picture, without metadata.
+    """
+    data = imagecodecs.jpeg8_encode(np.ascontiguousarray(codes), quality, subsampling="420", optimize=True)
+    return next(pictures(bytes(data)))
 
 
 def pictures(data: bytes) -> Iterator[Jpeg]:
@@ -126,27 +159,33 @@ def with_neutral_chroma(grey: Jpeg) -> Jpeg:
     return Jpeg(tuple(coloured if each is header else each for each in grey.segments), scans)
 
 
-def index_of_two(before: int, after: int, second_length: int) -> bytes:
-    """Make the segment of the Multi-Picture Format (CIPA DC-007) for a file of two pictures.
+def joined(first: Jpeg, second: Jpeg) -> bytes:
+    """Make one file of two pictures, with an index in the Multi-Picture Format (CIPA DC-007).
 
     Args:
-        before: How many bytes of the first picture come before this segment.
-        after: How many follow it.
-        second_length: The length of the second picture, which follows the first directly.
+        first: The main picture, which has no such index yet.
+        second: The picture that follows it.
 
     Returns:
-        The segment, with its marker.
+        The file's bytes.
     """
+    placeholder, follower = _index(0, 0, 0), bytes(second)
+    draft = bytes(first.with_segments(placeholder))
+    directory_start = draft.index(placeholder.content) + len(MULTI_PICTURE)
+    index = _index(len(draft), len(follower), len(draft) - directory_start)
+    return bytes(first.with_segments(index)) + follower
+
+
+def _index(first_length: int, second_length: int, second_offset: int) -> Segment:
+    """The index of two pictures. The offset counts from the start of its TIFF directory."""
     long, undefined = 4, 7  # TIFF's types
     entry = struct.Struct(">III4x")  # a picture's type, length and offset
     directory = b"MM\0*" + struct.pack(">IH", 8, 3)  # it starts at offset 8, and has three tags
     directory += struct.pack(">HHI4s", 0xB000, undefined, 4, b"0100")  # the format's version
     directory += struct.pack(">HHII", 0xB001, long, 1, 2)  # the number of pictures
     directory += struct.pack(">HHII4x", 0xB002, undefined, 2 * entry.size, len(directory) + 16)  # their list
-    second_offset = len(directory) + 2 * entry.size + after  # it counts from the directory's start
-    first_length = before + len(bytes(Segment(APP2, MULTI_PICTURE))) + second_offset
     entries = entry.pack(_PRIMARY_PICTURE, first_length, 0) + entry.pack(0, second_length, second_offset)
-    return bytes(Segment(APP2, MULTI_PICTURE + directory + entries))
+    return Segment(APP2, MULTI_PICTURE + directory + entries)
 
 
 def _picture(data: bytes, position: int) -> tuple[Jpeg, int]:

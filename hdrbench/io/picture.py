@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -37,55 +38,25 @@ def read_picture(path: Path, content: Callable[[], bytes] | None = None) -> Stor
     with _opened(path, content) as image:
         if image.format not in _JPEG_FORMATS and getattr(image, "is_animated", False):
             raise InputError(f"{path}: is an animation. Save it as a video, or as a folder of frames.")
-        profile, bits = image.info.get("icc_profile") or None, 8
+        colours, profile, bits = _own_colours(path, image)
         is_cmyk = profile is not None and icc.colour_space(profile) == "cmyk"
         if is_cmyk and image.mode != "CMYK":
             raise InputError(f"{path}: has an ICC profile for CMYK, but its pixels are {image.mode}")
-        if image.format == "PNG":
-            chunks = png.read_chunks(path)
-            bits, colours = png.depth(chunks), png.describe(chunks, profile)
-            if b"eXIf" in chunks:
-                image.info["exif"] = chunks[b"eXIf"]
-            if b"cICP" in chunks:
-                profile = None
-        else:
-            colours = icc.describe(profile) if profile else Description()
         tags = Image.Image.getexif(image)  # the PNG plugin's own method would decode the pixels
         description = Description.first_of(colours, exif.describe(tags, bits))
-        size, header = (image.height, image.width), _application_segments(image)
-        announces_map = XMP_NAMESPACE.encode() in header or jpeg.ISO_GAIN in header
-        gain_map = None
-        if announces_map or jpeg.MULTI_PICTURE in header:  # only then is the rest of the file worth reading
-            gain_map = _gain_map(path, content or path.read_bytes, description, tags)
-    notes = (
-        ("its header announces a gain map, but the file holds none",)
-        if announces_map and not gain_map
-        else ()
-    )
 
-    def samples() -> np.ndarray:
-        with _opened(path, content) as image:
-            if bits > 8:
-                return png.deep_samples(path)
-            image.info.pop("transparency", None)
-            return np.array(image if is_cmyk or image.mode == "RGB" else image.convert("RGB"))
+        def samples() -> np.ndarray:
+            with _opened(path, content) as image:
+                if bits > 8:
+                    return png.deep_samples(path)
+                image.info.pop("transparency", None)
+                return np.array(image if is_cmyk or image.mode == "RGB" else image.convert("RGB"))
 
-    return Stored(path, size, bits, description, samples, 2**bits - 1, profile, tags, gain_map, notes)
-
-
-def encode_jpeg(codes: np.ndarray, **options: Any) -> bytes:
-    """Encode a picture as a JPEG.
-
-    Args:
-        codes: Grey or RGB, as uint8.
-        **options: Those of Pillow's JPEG writer, such as `quality`.
-
-    Returns:
-        The bytes of the file.
-    """
-    stored = BytesIO()
-    Image.fromarray(codes).save(stored, "JPEG", **options)
-    return stored.getvalue()
+        stored = Stored(
+            path, (image.height, image.width), bits, description, samples, 2**bits - 1, profile, tags
+        )
+        header = b"".join(segment for _, segment in getattr(image, "applist", []))  # only a JPEG has one
+        return _with_gain_map(stored, header, content or path.read_bytes, tags)
 
 
 def as_jpeg(codes: np.ndarray) -> np.ndarray:
@@ -97,7 +68,7 @@ def as_jpeg(codes: np.ndarray) -> np.ndarray:
     Returns:
         The bytes of the file, as an array.
     """
-    return np.frombuffer(encode_jpeg(codes, quality=95, subsampling=0), np.uint8)
+    return np.frombuffer(_jpeg_bytes(codes, quality=95, subsampling=0), np.uint8)
 
 
 def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
@@ -110,7 +81,13 @@ def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
     Returns:
         The codes after encoding and decoding.
     """
-    return np.array(Image.open(BytesIO(encode_jpeg(codes, quality=quality))))
+    return np.array(Image.open(BytesIO(_jpeg_bytes(codes, quality=quality))))
+
+
+def _jpeg_bytes(codes: np.ndarray, **options: Any) -> bytes:
+    stored = BytesIO()
+    Image.fromarray(codes).save(stored, "JPEG", **options)
+    return stored.getvalue()
 
 
 @contextmanager
@@ -127,9 +104,15 @@ def _opened(path: Path, content: Callable[[], bytes] | None) -> Iterator[Image.I
             yield image
 
 
-def _application_segments(image: Image.Image) -> bytes:
-    """A JPEG's metadata, joined. Other formats have none."""
-    return b"".join(content for _, content in getattr(image, "applist", []))
+def _own_colours(path: Path, image: Image.Image) -> tuple[Description, bytes | None, int]:
+    """What a picture states apart from EXIF, its ICC profile if that is in force, and its depth."""
+    profile = image.info.get("icc_profile") or None
+    if image.format != "PNG":
+        return icc.describe(profile) if profile else Description(), profile, 8
+    chunks = png.read_chunks(path)
+    if b"eXIf" in chunks:  # Pillow has not seen one that follows the pixels
+        image.info["exif"] = chunks[b"eXIf"]
+    return png.describe(chunks, profile), None if b"cICP" in chunks else profile, png.depth(chunks)
 
 
 def _map_picture(data: bytes) -> jpeg.Jpeg | None:
@@ -150,12 +133,15 @@ def _rule(picture: jpeg.Jpeg, tags: Image.Exif) -> IsoGain | AppleGain:
     return AppleGain.stated(xmp, exif.apple_notes(tags))
 
 
-def _gain_map(
-    path: Path, content: Callable[[], bytes], base: Description, tags: Image.Exif
-) -> Callable[[], GainMap] | None:
-    """What decodes a JPEG's gain map, if it has one. The file's bytes are not kept until then."""
+def _with_gain_map(stored: Stored, header: bytes, content: Callable[[], bytes], tags: Image.Exif) -> Stored:
+    """Add what decodes a JPEG's gain map, if it has one. The file's bytes are not kept until then."""
+    path, is_announced = stored.path, XMP_NAMESPACE.encode() in header or jpeg.ISO_GAIN in header
+    if not is_announced and jpeg.MULTI_PICTURE not in header:  # the rest of the file need not be read
+        return stored
     if not _map_picture(content()):
-        return None
+        if is_announced:
+            return replace(stored, notes=("its header announces a gain map, but the file holds none",))
+        return stored
 
     def decode() -> GainMap:
         with reading(path, *FAILURES):
@@ -167,6 +153,6 @@ def _gain_map(
             codes, profile = np.atleast_3d(np.array(image)), image.info.get("icc_profile")
             has_own_primaries = profile and isinstance(rule, IsoGain) and not rule.in_base_primaries
             primaries = icc.describe(profile).primaries if has_own_primaries else None
-        return GainMap(base.shown(codes[..., :3]) / np.float32(255), rule, primaries)
+        return GainMap(stored.description.shown(codes[..., :3]) / np.float32(255), rule, primaries)
 
-    return decode
+    return replace(stored, gain_map=decode)

@@ -107,6 +107,8 @@ def resolved(stored: Stored, declared: Declared) -> tuple[Stored, Signal]:
         stored = _converted(stored, stored.profile)
     if stored.gain_map and stored.description.transfer is None:  # as the gain-map formats specify
         stored = replace(stored, description=replace(stored.description, transfer="srgb"))
+    if stored.bits > 8 and stored.description.transfer == 1.0:  # 8 linear bits are too few to be HDR
+        stored = replace(stored, description=replace(stored.description, transfer="linear"))
     return stored, Signal.described(stored.description, stored.bits, declared, stored.path)
 
 

@@ -53,8 +53,6 @@ def open_tiff(path: Path, declared: Declared) -> Clip:
         if np.dtype(page.dtype).kind == "f":
             return open_floats(path, size, description, lambda: _samples(path), declared)
         bits = page.bitspersample
-        if bits > 8 and description.transfer == 1.0:
-            description = replace(description, transfer="linear")
         description = Description.first_of(description, _transfer_function(page), exif.describe(tags, bits))
         stored = Stored(path, size, bits, description, lambda: _samples(path), 2**bits - 1, profile)
         return open_stored(stored, declared)

@@ -110,3 +110,9 @@ def test_what_a_folder_is_taken_for_is_said(cli, names, assumed, choice):
 def test_a_gap_in_frames_is_still_refused_with_the_other_reading(cli):
     outcome = cli("expand", photos("f1.png", "f3.png"), "out", *LINEAR)
     assert outcome.status == 2 and "gap in the frames" in outcome.err and "--format" in outcome.err
+
+
+def test_the_example_in_the_docs(capfd):
+    page = (Path(__file__).parents[2] / "docs/photos.md").read_text("utf-8")
+    exec(page.partition("```python\n")[2].partition("```")[0], {})
+    assert capfd.readouterr().out == "255 203\n"

@@ -152,3 +152,11 @@ def test_a_flat_picture_of_one_pixel(out, level):
     Image.new("RGB", (1, 1), "white").save("in.png")
     write_photo(None, open_clip("in.png"), np.full((1, 1, 3), level, np.float32), Path(out))
     np.testing.assert_allclose(open_clip(out, hdr=True)[0], min(level, 10000), rtol=0.02, atol=0.1)
+
+
+def test_noise_that_hardly_compresses():
+    Image.fromarray(np.random.default_rng(0).integers(2, size=(400, 400, 3), dtype=np.uint8) * 255).save(
+        "in.bmp"
+    )
+    expanded("in.bmp", "out.jpg")
+    assert by_libultrahdr("out.jpg").shape == (400, 400, 3)

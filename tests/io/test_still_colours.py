@@ -1,6 +1,7 @@
 """Every place in which a still can state its colours, and which of them wins."""
 
 import struct
+import zlib
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -261,3 +262,11 @@ def test_damaged_metadata_gives_a_picture_or_a_plain_error(name):
         Path(name).write_bytes(whole[:position] + rng.bytes(1) + whole[position + 1 :])
         with suppress(InputError):
             assert open_clip(name)[0].dtype == np.uint8
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_deep_samples_under_a_linear_profile_are_hdr(name):
+    codes, profile = CODES * np.uint16(257), tabulated_profile(lambda x: x)
+    write_tagged_png("a.png", codes, iCCP=b"linear\0\0" + zlib.compress(profile))
+    tifffile.imwrite("a.tif", codes, photometric="rgb", iccprofile=profile)
+    np.testing.assert_allclose(open_clip(name).require_hdr()[0], in_rec709(CODES / 255, "P3-D65"), atol=1e-5)
