@@ -131,7 +131,7 @@ def test_absolute_scores_judge_brightness(hdrtv1k):
     for method, white in (("linear", 203), ("nits", 150)):
         expected = [metrics.pu21_psnr(white * (sdr_codes(s) / 255) ** 2.4, 150 * s) for s in SCENES.values()]
         np.testing.assert_allclose(values(scores, method), expected, atol=0.002)
-    assert (values(scores, "same(transfer=pq)") > 100).all()
+    assert (values(scores, "same(transfer=pq)") == 100).all()  # the cap of a run
     with pytest.raises(InputError, match=r"--set same\.transfer"):
         hdrbench.run(specs, "hdrtv1k", jobs=1)
 

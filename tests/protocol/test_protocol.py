@@ -71,12 +71,17 @@ def test_bad_reference_pixels_are_mended_and_counted():
         frame_scene(Clip.of([frame * np.nan]), None, Mended())[0]
 
 
-@pytest.mark.parametrize("level", [0, 1e-20, 1, 1e30])
+@pytest.mark.parametrize("level", [1e-20, 1, 1e30])
 def test_flat_clips_get_scores_or_are_called_undefined(tmp_path, level):
     write_frames(tmp_path / "flat/scene", np.full((3, 20, 20, 3), level))
     scores = hdrbench.run("boost", tmp_path / "flat", jobs=1).set_index("metric")
     assert set(scores.index[scores.status == "undefined"]) == {"pu21_psnr_clipped", "smoothness"}
     assert (scores.value["pu21_psnr"] > 60).all()
+
+
+def test_a_black_clip_is_undefined_for_every_metric(tmp_path):
+    write_frames(tmp_path / "flat/scene", np.zeros((3, 20, 20, 3)))
+    assert set(hdrbench.run("boost", tmp_path / "flat", jobs=1).status) == {"undefined"}
 
 
 def test_the_scale_of_a_scene_does_not_matter(tmp_path):
