@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import colour
 import numpy as np
@@ -9,8 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from material import formula_pair, lamp_video, sdr_codes
+from PIL import Image
 
+import hdrbench
 from hdrbench import Clip, metrics
+from hdrbench.io import write_exr
 from hdrbench.metrics import DEFAULT_METRICS, METRICS
 from hdrbench.metrics.evaluation import evaluate
 from hdrbench.metrics.lookup import find_metrics
@@ -161,3 +165,25 @@ def test_colours_outside_rec709_earn_credit(tiles):
 def test_no_display_shows_negative_light():
     impossible = np.full((4, 4, 3), -50.0)
     assert metrics.delta_e_itp(impossible, 0 * impossible) == pytest.approx(0, abs=0.01)
+
+
+@pytest.mark.slow
+def test_a_run_under_absolute_gives_credit_for_gamut():
+    reference = np.float32([300, 100, -10]) * SCENE[0]
+    for folder in ("pairs/hdr", "pairs/sdr"):
+        Path(folder).mkdir(parents=True)
+    write_exr("pairs/hdr/lamp.exr", reference)
+    Image.fromarray(sdr_codes(SCENE[0])).save("pairs/sdr/lamp.png")
+    keys = {"root": "pairs", "layout": "paired", "protocol": "absolute", "references": "hdr", "inputs": "sdr"}
+    Path("pairs.toml").write_text("\n".join(f"{key} = '{value}'" for key, value in keys.items()))
+
+    def wide(sdr):
+        return [reference]
+
+    def narrow(sdr):
+        return [reference.clip(min=0)]
+
+    found = hdrbench.run([wide, narrow], "pairs.toml", "delta_e_itp", jobs=1).set_index("method").value
+    assert found["wide"] < 0.1
+    assert found["narrow"] == pytest.approx(metrics.delta_e_itp(reference.clip(min=0), reference), abs=0.1)
+    assert found["narrow"] > 5
