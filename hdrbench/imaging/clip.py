@@ -172,7 +172,8 @@ class Clip:
         Returns:
             The new clip.
         """
-        return replace(self, read=lambda index: function(self.read(index)), **({"exact": None} | changes))
+        changes.setdefault("exact", None)
+        return replace(self, read=lambda index: function(self.read(index)), **changes)
 
     def head(self, count: int | None) -> "Clip":
         """Keep the first frames of a video. A grid has only one moment, and stays whole.

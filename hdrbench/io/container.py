@@ -5,6 +5,7 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
+from av.filter import Graph
 from av.stream import Disposition
 
 from hdrbench.core.errors import InputError
@@ -65,7 +66,7 @@ def field_order(path: Path) -> int | None:
 
 def _is_top_first(frame: av.VideoFrame, stream: av.VideoStream) -> bool:
     """PyAV does not show this flag, but FFmpeg's `select` filter can test it."""
-    graph = av.filter.Graph()
+    graph = Graph()
     source = graph.add_buffer(frame, time_base=stream.time_base)
     select = graph.add("select", expr="eq(interlace_type,TOPFIRST)")
     graph.link_nodes(source, select, graph.add("buffersink")).configure()

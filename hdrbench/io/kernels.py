@@ -222,7 +222,7 @@ def light_to_ycbcr(
     height, width = light.shape[:2]
     rgb, scratch = np.empty((3, width), f4), np.empty((2, 3 * width), f4)
     largest, codes = np.empty(width, f4), np.empty(width + 1, f4)
-    highest, total, clipped = f4(0), 0.0, 0
+    highest, total, clipped = f4(0), np.float64(0), 0
     for y in range(height):
         _display_row(light[y].reshape(-1), matrix, ceiling, rgb, largest)
         if gains is not None:

@@ -89,13 +89,13 @@ class Timeline:
         if not key_numbers:
             raise ValueError("it has no key frame")
         if needs_decoding:
-            order = list(_decoded_order(path, key_numbers[0]))
+            order = list(_decoded_order(path, key_numbers[0], any(packet.is_corrupt for packet in packets)))
         else:
             order = _stamped_order(path, packets, key_numbers[0])
         if not order:
             raise ValueError("none of its frames can be decoded")
         if format_name == "mpegts":  # only the decoder can tell that its last picture is not whole
-            list(_decoded_order(path, key_numbers[-1]))
+            list(_decoded_order(path, key_numbers[-1], suspect=True))
 
         stamps, repaired = _stamps(packets, order, max(1, round(1 / DEFAULT_FPS / tick)))
         notes = []
@@ -228,10 +228,11 @@ def _clock_restarts(packets: list[_Packet]) -> bool:
     return not _rises([stamp for stamp in stamps if stamp is not None])
 
 
-def _decoded_order(path: Path, first_key: int) -> Iterator[int]:
+def _decoded_order(path: Path, first_key: int, suspect: bool = False) -> Iterator[int]:
     """The numbers of the packets that give frames, in display order, from one key frame on."""
     container, stream = open_container(path)
-    if stream.codec_context.name == "hevc":  # its decoder flags no damaged frame
+    # HEVC's decoder flags no damaged frame. It can fail instead, but then does so at harmless faults too.
+    if suspect and stream.codec_context.name == "hevc":
         stream.codec_context.options = {"err_detect": "explode"}
     with container:
         packets = islice(video_packets(container, stream), first_key, None)

@@ -63,7 +63,7 @@ def chapters_within(container: InputContainer, span: Span) -> list[Any]:
     Returns:
         The chapters that overlap it, on its own clock, as PyAV takes them.
     """
-    kept = []
+    kept: list[Any] = []
     for chapter in container.chapters():
         tick = cast(Fraction, chapter["time_base"])
         start, end = max(chapter["start"] * tick, span.start), min(chapter["end"] * tick, span.end)

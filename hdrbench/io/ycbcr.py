@@ -231,7 +231,7 @@ def _interpolation(height: int, chroma_height: int, down: float, interlaced: boo
     for field, offset in _fields(down, interlaced and chroma_height > 1):
         own = np.arange(chroma_height)[field]
         above, shares[field] = np.divmod((np.arange(len(rows[field])) - offset) / 2, 1)
-        rows[field] = own.take(above.astype(np.intp)[:, None] + [0, 1], mode="clip")
+        rows[field] = own.take(np.stack([above, above + 1], 1).astype(np.intp), mode="clip")
     return rows, shares
 
 
