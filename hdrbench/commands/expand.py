@@ -2,11 +2,12 @@
 
 import shutil
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from pydantic import NonNegativeInt
@@ -26,6 +27,7 @@ from hdrbench.core.encoding import Curve, Gamut
 from hdrbench.core.errors import InputError
 from hdrbench.core.files import IMAGES, VIDEOS
 from hdrbench.core.job import Job, Task
+from hdrbench.core.loading import loading_once
 from hdrbench.core.progress import say
 from hdrbench.core.settings import Settings, digest
 from hdrbench.imaging.clip import Clip
@@ -40,6 +42,7 @@ from hdrbench.methods.lookup import standalone
 from hdrbench.methods.method import Method
 
 VIDEO_KINDS = {".mp4": "mp4", ".mov": "mov"}
+CLIP_OPTIONS = ("fps", "grid", "start", "frames")  # each says that a folder is one clip
 STILL_SUFFIXES = (".exr", *PHOTO_SUFFIXES)
 # An output with one of these suffixes is meant as a file, and never as a folder.
 FILE_SUFFIXES = IMAGES | VIDEOS | {".gif", ".heic", ".jxl", ".mpg", ".mxf", ".wmv", ".hevc", ".h265"}
@@ -48,7 +51,7 @@ FILE_SUFFIXES = IMAGES | VIDEOS | {".gif", ".heic", ".jxl", ".mpg", ".mxf", ".wm
 def expand(
     sdr: str | PathLike[str] | Clip,
     out: str | PathLike[str],
-    method: str | PathLike[str] = DEFAULT_METHOD,
+    method: str | PathLike[str] | Callable[..., Any] = DEFAULT_METHOD,
     *,
     task: Task = "rendition",
     strength: float = 1.0,
@@ -74,7 +77,7 @@ def expand(
     Args:
         sdr: An SDR video, still, folder of frames or folder of photos, or an SDR clip.
         out: A .mp4 or .mov file for HDR video; a .jpg, .avif, .png or .exr file for a still; or a folder.
-        method: A method's name, a card, or `file.py:function`.
+        method: A method's name, a card, `file.py:function`, or a function or network as `run` takes it.
         task: What the method is asked for. "rendition" is the same picture for an HDR display.
             "unknown-camera" is the scene's light, and so is "known-camera", which also promises that the
             input's curve is the camera's response.
@@ -117,19 +120,11 @@ def expand(
     of_clips = {"fps": fps, "grid": grid, "start": start, "frames": frames}
     reading = Reading.parse({"input_transfer": input_transfer, "primaries": primaries, **of_clips}, "expand")
     job = Job(asked.seed, pick_device(device), say=say, task=asked.task)
-    converter = _Converter(standalone(fspath(method), overrides or {}), job, look, video, reading, overwrite)
-    source, out = sdr if isinstance(sdr, Clip) else Path(sdr).expanduser(), Path(out)
-
-    clip_options = [name for name, value in of_clips.items() if value is not None]
-    if isinstance(source, Path) and source.is_dir() and not format and not clip_options:
-        format = assumed_format(source, to_folder=not _suffix(out))
-    if not format:
-        return converter.convert(source, out)
-    if isinstance(source, Clip):
-        raise InputError("--format is for a folder of photos; a clip's output goes by its suffix")
-    if unusable := [*clip_options, *video.model_fields_set]:
-        raise InputError(f"--{unusable[0]} does not apply to a folder of photos")
-    return expand_photos(source, out, format, converter.convert, overwrite)
+    with loading_once(uuid4().hex):  # a plugin may load its model at its top level
+        chosen = standalone(method if callable(method) else fspath(method), overrides or {})
+        converter = _Converter(chosen, job, look, video, reading, overwrite)
+        source = sdr if isinstance(sdr, Clip) else Path(sdr).expanduser()
+        return converter.convert_any(source, Path(out), format)
 
 
 class _Asked(Settings):
@@ -147,6 +142,19 @@ class _Converter:
     video: VideoFormat
     reading: Reading
     overwrite: bool
+
+    def convert_any(self, source: Path | Clip, out: Path, format: PhotoFormat | None) -> Clip | list[Path]:
+        """Convert one clip, or each photo of a folder."""
+        clip_options = [name for name in CLIP_OPTIONS if getattr(self.reading, name) is not None]
+        if isinstance(source, Path) and source.is_dir() and not format and not clip_options:
+            format = assumed_format(source, to_folder=not _suffix(out))
+        if not format:
+            return self.convert(source, out)
+        if isinstance(source, Clip):
+            raise InputError("--format is for a folder of photos; a clip's output goes by its suffix")
+        if unusable := [*clip_options, *self.video.model_fields_set]:
+            raise InputError(f"--{unusable[0]} does not apply to a folder of photos")
+        return expand_photos(source, out, format, self.convert, self.overwrite)
 
     def convert(self, source: Path | Clip, out: Path) -> Clip:
         given, suffix = Input.open(source, self.reading), _suffix(out)

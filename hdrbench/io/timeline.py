@@ -250,6 +250,8 @@ def _stamped_order(path: Path, packets: list[_Packet], first_key: int) -> list[i
     """The same from the stamps, less the frames before the first one that the decoder gives."""
     shown = [number for number in range(first_key, len(packets)) if not packets[number].is_trimmed]
     shown.sort(key=lambda number: cast(int, packets[number].stamp))
+    if shown[:1] == [0]:  # it starts with a key frame, as nearly every file does
+        return shown
     first = next(_decoded_order(path, first_key), None)
     return shown[shown.index(first) :] if first in shown else []
 

@@ -270,6 +270,17 @@ def test_an_output_of_any_scale_gets_the_inputs_white(body):
     assert Path("out/f14.exr").exists()
 
 
+def test_a_plugin_is_executed_once_and_a_function_needs_no_file():
+    Path("plugin.py").write_text(
+        "with open('log', 'a') as log:\n    print(file=log)\nmine = lambda sdr: sdr.linearised()"
+    )
+    folder = write_pngs("in", sdr_codes(lamp_video()))
+    assert len(hdrbench.expand(folder, "out", "plugin.py:mine", format="exr")) == 6
+    assert Path("log").read_text() == "\n"
+    made = hdrbench.expand("in/f0.png", "a.exr", lambda sdr: sdr.linearised())
+    np.testing.assert_allclose(made[0], open_clip("out/f0.exr")[0])
+
+
 def test_only_a_few_frames_are_held_however_long_the_clip():
     held, most = [], 0
 

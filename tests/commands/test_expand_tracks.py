@@ -103,6 +103,13 @@ def test_a_phones_own_tags_are_kept(ffmpeg, probe):
     assert tags.items() <= probe("out.mp4")["format"]["tags"].items()
 
 
+def test_a_title_that_is_not_utf8_does_no_harm(ffmpeg):
+    ffmpeg(f"-i {numbered_video('plain.mp4')} -c copy -metadata title=cafe in.mkv")
+    Path("in.mkv").write_bytes(Path("in.mkv").read_bytes().replace(b"cafe", b"caf\xe9"))
+    expand("in.mkv", "out.mp4", frames=1)
+    assert b"caf" in Path("out.mp4").read_bytes()
+
+
 def test_what_the_output_cannot_hold_is_named(ffmpeg, capfd):
     Path("font.ttf").write_bytes(b"font")
     ffmpeg(

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pytest
 from material import numbered_video
@@ -117,18 +118,34 @@ def test_a_transport_stream_cut_between_its_packets_is_refused(moving):
         open_clip("a.ts")
 
 
+def with_box(source, kind, payload):
+    """A copy of an H.264 file whose header comes last, with one more box in its sample entry."""
+    data, box = bytearray(Path(source).read_bytes()), (8 + len(payload)).to_bytes(4) + kind + payload
+    movie = data.rindex(b"moov")
+    for enclosing in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
+        at = data.index(enclosing, movie) - 4
+        data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + len(box)).to_bytes(4)
+    at = data.index(b"avcC", movie) - 4
+    Path("boxed.mov").write_bytes(data[:at] + box + data[at:])
+    return "boxed.mov"
+
+
 def test_the_container_crops_before_it_turns(ffmpeg, moving):
     ffmpeg(f"-i {moving('-frames:v 1 flat.mov')} -c copy -metadata:s:v rotate=90 whole.mov")
-    data = bytearray(Path("whole.mov").read_bytes())
     # A clean aperture of 40×20, whose centre is 4 pixels right of the picture's and 2 above it.
-    aperture = struct.pack(">I4s8i", 40, b"clap", 40, 1, 20, 1, 4, 1, -2, 1)
-    movie = data.rindex(b"moov")
-    for kind in (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", b"avc1"):
-        at = data.index(kind, movie) - 4
-        data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + len(aperture)).to_bytes(4)
-    at = data.index(b"avcC", movie) - 4
-    Path("a.mov").write_bytes(data[:at] + aperture + data[at:])
-    np.testing.assert_array_equal(open_clip("a.mov")[0], np.rot90(open_clip("flat.mov")[0][20:40, 16:56]))
+    cropped = with_box("whole.mov", b"clap", struct.pack(">8i", 40, 1, 20, 1, 4, 1, -2, 1))
+    np.testing.assert_array_equal(open_clip(cropped)[0], np.rot90(open_clip("flat.mov")[0][20:40, 16:56]))
+
+
+def test_the_containers_icc_profile_is_read():
+    profile = imagecodecs.cms_profile("srgb")
+    assert open_clip(with_box(numbered_video("a.mp4"), b"colr", b"prof" + profile)).curve == "srgb"
+
+
+def test_dolby_vision_without_a_compatible_layer_is_refused_by_name():
+    profile_5 = bytes([1, 0, 5 << 1, 0b101]) + bytes(20)
+    with pytest.raises(InputError, match="Dolby Vision profile 5"):
+        open_clip(with_box(numbered_video("a.mp4"), b"dvcC", profile_5))
 
 
 @pytest.mark.parametrize(
