@@ -23,6 +23,7 @@ from hdrbench.reporting.summary import Summary, summaries
 from hdrbench.reporting.sweeps import sweeps
 from hdrbench.reporting.text import full_report
 from hdrbench.results.folder import Results
+from hdrbench.results.history import everything_scored
 
 MARKER = ".hdrbench-report"
 # The files that are named after a dataset, so that a new report does not replace them all.
@@ -66,7 +67,7 @@ def report(
     folders = [Path(run).expanduser() for run in listed(runs)]
     if not folders:
         raise InputError("report needs the folder of a run")
-    results = merge([Results.load(folder) for folder in folders])
+    results = merge([run for folder in folders for run in everything_scored(folder)])
     found = summaries(results, versus)
     selection = Selection(
         manuscript.chosen(rows, results.run.methods, "method"),

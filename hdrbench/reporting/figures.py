@@ -228,5 +228,5 @@ def _counts(results: Results, entries: Iterable[JobRecord | SceneRecord], kind: 
     """The summed histograms of one kind of picture in some stored previews."""
     total = np.zeros(previews.BINS)
     for entry in entries:
-        total += previews.read(results.preview(entry.model_dump(exclude_none=True))).get(f"{kind}-counts", 0)
+        total += previews.read(results.preview(entry)).get(f"{kind}-counts", 0)
     return total

@@ -120,7 +120,8 @@ def test_a_fresh_run_passes_and_a_changed_pu21_constant_is_caught(check_afresh, 
 def test_a_changed_exposure_filter_is_caught(check_afresh, monkeypatch):
     meter = camera.meter
     monkeypatch.setattr(
-        "hdrbench.datasets.recording.meter", lambda s, c: meter(s, c.model_copy(update={"inertia": 2}))
+        "hdrbench.datasets.recording.meter",
+        lambda scene, own, *more: meter(scene, own.model_copy(update={"inertia": 2}), *more),
     )
     assert "drifted" in check_afresh().out
     monkeypatch.setattr("hdrbench.datasets.recording.meter", meter)

@@ -83,6 +83,12 @@ def test_runs_merge_only_where_they_can_be_compared(scenes):
     assert hdrbench.report(halves).n.tolist() == [3, 3]
 
 
+def test_a_report_shows_everything_that_a_folder_has_scored(scenes):
+    run(scenes, "one", "boost")
+    rows = hdrbench.report(run(scenes, "one", "landis"))
+    assert (sorted(rows.method), set(rows.n)) == (["boost", "landis", "linear"], {3})
+
+
 def test_a_report_needs_only_the_scores_and_spares_other_files(scenes):
     shutil.rmtree(Path(run(scenes, "one"), "store"))
     shutil.rmtree(scenes)
