@@ -1,6 +1,7 @@
 from . import io as io
 from . import metrics as metrics
 from . import training as training
+from .commands.bundle import bundle as bundle
 from .commands.check_method import check_method as check_method
 from .commands.expand import expand as expand
 from .commands.render import render as render

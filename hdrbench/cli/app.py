@@ -9,6 +9,7 @@ from typer import Option
 
 import hdrbench
 from hdrbench.cli import (
+    bundle,
     check,
     check_method,
     expand,
@@ -41,6 +42,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "render": render.render,
     "train": train.train,
     "report": report.report,
+    "bundle": bundle.bundle,
     "reproduce": reproduce.reproduce,
     "check": check.check,
     "leaderboard": leaderboard.leaderboard,

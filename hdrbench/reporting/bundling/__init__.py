@@ -1,0 +1,1 @@
+"""The archive for reviewers: what goes into it, and how it is kept anonymous."""
