@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from hdrbench.core.cores import thread_limit
@@ -13,11 +13,10 @@ from hdrbench.engine.facts import OutputFacts, ScoreFacts, StoredScore, Verdict
 from hdrbench.engine.ledger import Gauge
 from hdrbench.engine.plan import Causes, Trial
 from hdrbench.engine.previews import Previews
-from hdrbench.engine.rendering import stored_clips
+from hdrbench.engine.rendering import KEPT_PIXELS, stored_clips
 from hdrbench.engine.running import made_elsewhere
 from hdrbench.engine.worker import Worker
 from hdrbench.imaging.clip import Clip
-from hdrbench.imaging.tensors import in_threads
 from hdrbench.metrics.evaluation import Score, evaluate
 from hdrbench.protocol.display import Probes, Shown, probe_indices
 from hdrbench.results.previews import is_readable
@@ -64,10 +63,10 @@ def score(wanted: Sequence[Wanted], worker: Worker) -> dict[str, Verdict]:
     sdr = _keeping_latest(sdr, 2 * threads)
     if reference is not None and any(item.trial.method.card.sees_reference for item in wanted):
         reference = _keeping_latest(reference, threads)
-    if reference is not None and math.prod(sdr.shape[1:]) < THREADED_PIXELS:
+    if reference is not None and math.prod(sdr.shape) <= KEPT_PIXELS:  # a larger one has these stored
         reference = reference.remembering(probe_indices(len(sdr), display))
     verdicts = {item.trial.key: Verdict() for item in wanted}
-    shown_reference, white, shown = _on_display(wanted, sdr, reference, threads, verdicts, worker)
+    shown_reference, white, shown = _on_display(wanted, sdr, reference, verdicts, worker)
     previews = Previews(sdr, white, _preview_paths(wanted, worker))
     outputs = {
         item.trial.key: (shown[item.trial.key], [gauge.metric for gauge in item.gauges])
@@ -118,31 +117,27 @@ def _on_display(
     wanted: Sequence[Wanted],
     sdr: Clip,
     reference: Clip | None,
-    threads: int,
     verdicts: Mapping[str, Verdict],
     worker: Worker,
 ) -> tuple[Shown | None, float, dict[str, Shown]]:
     """The reference on the display, the light of the input's white there, and each output that aligns."""
-    protocol = wanted[0].trial.take.protocol
+    protocol, shown = wanted[0].trial.take.protocol, {}
     probes = None if protocol.absolute else Probes(sdr, reference, protocol.display)
     white = probes.display_gain if probes else protocol.display.white
-
-    def show(item: Wanted) -> Shown | None:
+    for item in wanted:
+        key, method = item.trial.key, item.trial.method
+        if reference is None and method.card.sees_reference:
+            continue
+        scale = item.output.scale if item.output else method.scale
         try:
             output = _open_output(item, sdr, reference, worker)
-            scale = item.output.scale if item.output else item.trial.method.scale
-            return probes.aligned(output) if probes else Shown(output, white if scale == "input" else 1.0)
+            shown[key] = (
+                probes.aligned(output) if probes else Shown(output, white if scale == "input" else 1.0)
+            )
         except InputError:
             raise
         except Exception as error:
-            verdicts[item.trial.key].failure = f"{type(error).__name__}: {error}"
-            return None
-
-    possible = [item for item in wanted if reference is not None or not item.trial.method.card.sees_reference]
-    mapped = partial(in_threads, count=threads) if threads > 1 else map
-    shown = {
-        item.trial.key: found for item, found in zip(possible, mapped(show, possible), strict=True) if found
-    }
+            verdicts[key].failure = f"{type(error).__name__}: {error}"
     if reference is None:
         return None, white, shown
     return probes.shown(reference) if probes else Shown(reference, white), white, shown

@@ -33,7 +33,6 @@ KEPT_WITH_WEIGHTS = {
     "spread",
     "seconds",
     "mends",
-    "trained_under",
 }
 LIVE_MODULE = "object"  # in the entry of a method that was given as an object
 
@@ -257,6 +256,7 @@ def _of_trained_file(path: Path) -> Method:
     for card in map(MethodCard.load, MethodCard.built_in().values()):
         if (card.trainer or card.fitter) and card.entry == about["method"]:
             own = {"summary": "Trained weights", "trained_on": about["trained_on"], "weights": path.name}
+            own["trained_under"] = about.get("trained_under", ())
             if card.fitter:
                 own["parameters"] = about["recipe"]
             kept = card.model_dump(include=KEPT_WITH_WEIGHTS)
