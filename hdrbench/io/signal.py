@@ -102,11 +102,6 @@ class Signal:
         """Whether this is SDR with more bits or colours than 8-bit Rec.709 codes can hold."""
         return self.curve is not None and (self.bits > 8 or not self.is_plain)
 
-    @property
-    def top(self) -> int:
-        """The code for a signal of 1 at which `decode` loses nothing."""
-        return 255 if self.is_plain else FINEST_CODE
-
     def decode(self, codes: np.ndarray, white: int, black: int = 0) -> np.ndarray:
         """Turn a file's codes into a clip's frame.
 

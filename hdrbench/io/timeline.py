@@ -4,7 +4,7 @@ A frame is identified by the number of its packet, since timestamps can be missi
 decoding order. Usually the packets alone give the order. Where they cannot, the video is decoded once.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import islice, pairwise
@@ -14,15 +14,20 @@ from typing import NamedTuple, cast
 
 import av
 from av.container import InputContainer
-from av.frame import DecodeError
 
 from hdrbench.core.encoding import DEFAULT_FPS
 from hdrbench.imaging.clip import Timing
-from hdrbench.io.container import INTERLACED_FIELD_ORDERS, open_container
-from hdrbench.io.truncation import is_cut_off
+from hdrbench.io.container import (
+    INTERLACED_FIELD_ORDERS,
+    is_damaged,
+    numbered_frames,
+    open_container,
+    packet_stamp,
+    video_packets,
+)
+from hdrbench.io.truncation import ends_within_a_picture, is_cut_off
 
 CODECS_WITH_HIDDEN_FRAMES = ("mpeg4", "vp8")  # some of their packets give no picture
-DAMAGE = DecodeError.invalid_bitstream | DecodeError.concealment_active | DecodeError.decode_slices
 DURATION_SLACK = 0.1  # seconds
 
 
@@ -94,8 +99,12 @@ class Timeline:
             order = _stamped_order(path, packets, key_numbers[0])
         if not order:
             raise ValueError("none of its frames can be decoded")
-        if format_name == "mpegts":  # only the decoder can tell that its last picture is not whole
-            list(_decoded_order(path, key_numbers[-1], suspect=True))
+        if format_name == "mpegts":
+            # A last picture that is shown before the last key frame depends on the key frame before.
+            last_stamp, key_stamp = packets[-1].stamp or 0, packets[key_numbers[-1]].stamp or 0
+            key = key_numbers[-2:][0] if last_stamp < key_stamp else key_numbers[-1]
+            if ends_within_a_picture(path, key):
+                raise ValueError("it is cut off within its last frame")
 
         stamps, repaired = _stamps(packets, order, max(1, round(1 / DEFAULT_FPS / tick)))
         notes = []
@@ -114,63 +123,6 @@ class Timeline:
         starts = self.timing.stamps[:-1]
         seconds = (starts[-1] - starts[0]) * self.timing.tick
         return float((len(starts) - 1) / seconds) if seconds else DEFAULT_FPS
-
-
-def video_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """Read the packets that are numbered.
-
-    Args:
-        container: An open file.
-        stream: Its main stream.
-
-    Returns:
-        The stream's packets from where the file stands, without empty ones.
-    """
-    return (packet for packet in container.demux(stream) if packet.size)
-
-
-def packet_stamp(packet: av.Packet, container: InputContainer) -> int | None:
-    """Give a packet's time as the file states it.
-
-    Args:
-        packet: A video packet.
-        container: Its file.
-
-    Returns:
-        Its presentation time. AVI has only decoding times, from which FFmpeg guesses the others.
-    """
-    return packet.dts if container.format.name == "avi" else packet.pts
-
-
-def numbered_frames(
-    stream: av.VideoStream, packets: Iterable[av.Packet], first: int
-) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Decode packets.
-
-    Args:
-        stream: The stream that they belong to.
-        packets: Its packets, from a key frame to the end.
-        first: The number of the first of them.
-
-    Yields:
-        Each frame in display order, after the number of its packet.
-    """
-    for number, packet in enumerate(packets, first):
-        packet.pts = number  # the decoder hands it on to the frame
-        yield from ((cast(int, frame.pts), frame) for frame in stream.decode(packet))
-    yield from ((cast(int, frame.pts), frame) for frame in stream.decode(None))
-
-
-def is_damaged(frame: av.VideoFrame) -> bool:
-    """Tell whether the decoder had to make up part of a frame.
-
-    Args:
-        frame: A decoded frame.
-
-    Returns:
-        Whether it is flagged as corrupt or concealed.
-    """
-    return frame.is_corrupt or bool(frame.decode_error_flags & DAMAGE)
 
 
 def _scan(path: Path, container: InputContainer, stream: av.VideoStream) -> list[_Packet]:

@@ -1,8 +1,13 @@
-"""Whether a video file's own structure shows that it was cut off. FFmpeg just stops reading there."""
+"""Whether a video file shows that it was cut off. FFmpeg just stops reading there."""
 
 import struct
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
+
+import av
+
+from hdrbench.io.container import is_damaged, numbered_frames, open_container, video_packets
 
 TS_SYNC_BYTE, TS_PACKET_SIZE = 0x47, 188
 # The distance between sync bytes and the bytes after the last packet: plain, Blu-ray, and error-corrected.
@@ -10,6 +15,7 @@ TS_LAYOUTS = ((188, 0), (192, 0), (204, 16))
 TS_PACKETS_CHECKED = 3
 MP4_ESSENTIAL_BOXES = (b"mdat", b"moov", b"moof")  # phones append data that is not a box at all
 UNKNOWN_RIFF_SIZES = (0, 0xFFFFFFFF)  # as written to a pipe
+JUNK = b"\xa5" * 64
 
 
 def is_cut_off(path: Path, format_name: str, last_packet_end: int) -> bool:
@@ -36,6 +42,38 @@ def is_cut_off(path: Path, format_name: str, last_packet_end: int) -> bool:
                 return not _ends_with_whole_packets(file, size)
             case _:  # Y4M holds nothing but frames
                 return last_packet_end < size
+
+
+def ends_within_a_picture(path: Path, key: int) -> bool:
+    """Decode the end of a transport stream, which has no structure that shows a cut between its packets.
+
+    Args:
+        path: The file.
+        key: The number of a key frame's packet, from which the last packet can be decoded.
+
+    Returns:
+        Whether the last picture is incomplete.
+    """
+    try:
+        codec, picture = _last_picture(path, key, b"")
+        # HEVC's decoder reads on past the end without a word. Junk there cannot change a whole picture.
+        return codec == "hevc" and (not picture or _last_picture(path, key, JUNK)[1] != picture)
+    except (av.FFmpegError, ValueError):
+        return True
+
+
+def _last_picture(path: Path, key: int, appended: bytes) -> tuple[str, bytes]:
+    """The codec's name, and the pixels that the last packet gives once `appended` is added to it."""
+    container, stream = open_container(path)
+    with container:
+        *packets, last = islice(video_packets(container, stream), key, None)
+        picture = b""
+        for number, frame in numbered_frames(stream, [*packets, av.Packet(bytes(last) + appended)], 0):
+            if number == len(packets):
+                if is_damaged(frame):
+                    raise ValueError("its last picture is damaged")
+                picture = frame.to_ndarray(format="gray16le").tobytes()
+        return stream.codec_context.name, picture
 
 
 def _box_overruns(file: BinaryIO, size: int) -> bool:

@@ -17,9 +17,17 @@ from hdrbench.core.cores import thread_limit
 from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError, reading
 from hdrbench.imaging.clip import Clip
-from hdrbench.io.container import FAILURES, INTERLACED_FIELD_ORDERS, open_container
+from hdrbench.io.container import (
+    FAILURES,
+    INTERLACED_FIELD_ORDERS,
+    is_damaged,
+    numbered_frames,
+    open_container,
+    packet_stamp,
+    video_packets,
+)
 from hdrbench.io.frames import FrameReader, container_description
-from hdrbench.io.timeline import KeyFrame, Timeline, is_damaged, numbered_frames, packet_stamp, video_packets
+from hdrbench.io.timeline import KeyFrame, Timeline
 
 CURSORS = 2  # one for the frame at hand, and one for a method or a metric that looks ahead
 MAX_DECODING_THREADS = 8  # each holds a frame

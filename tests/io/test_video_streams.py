@@ -5,6 +5,7 @@ import pickle
 import struct
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import imagecodecs
@@ -110,12 +111,18 @@ def test_a_file_that_shows_that_it_was_cut_off_is_refused(moving, how):
             open_clip(path)
 
 
-def test_a_transport_stream_cut_between_its_packets_is_refused(moving):
-    whole = Path(moving("-c:v libx264 -g 1 -qp 1 whole.ts")).read_bytes()
+@pytest.mark.parametrize("codec", [X264, X265])
+def test_a_transport_stream_cut_between_its_packets_is_refused(moving, codec):
+    whole = Path(moving(f"{codec} -qp 1 whole.ts")).read_bytes()
     starts = [at for at in range(0, len(whole), 188) if whole[at + 1 : at + 3] == b"\x41\x00"]
-    Path("a.ts").write_bytes(whole[: starts[20] + 2 * 188])
-    with pytest.raises(InputError, match="truncated"):
+    long = [start for start, end in pairwise(starts) if end - start > 4 * 188]
+    assert len(long) > 4
+    for start in long[-5:]:
+        Path("a.ts").write_bytes(whole[:start])
         open_clip("a.ts")
+        Path("a.ts").write_bytes(whole[: start + 2 * 188])
+        with pytest.raises(InputError, match="cut off"):
+            open_clip("a.ts")
 
 
 def with_box(source, kind, payload):
