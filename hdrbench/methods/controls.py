@@ -19,7 +19,8 @@ from hdrbench.protocol.camera import TOP_CODE, WELL_EXPOSED_CODES
 # The codes at which `curve` has its knots. They are closest near white, where real curves bend most.
 KNOTS = (0, *range(32, 241, 16), 250, TOP_CODE)
 CEILING_GAMMA = 2.2  # `ceiling` averages its errors in this encoding, in which they are about equally visible
-CEILING_RADIUS = 2  # in pixels; it knows the reference's mean over a window of 5×5
+CEILING_RADIUS = 2  # in pixels, so that its windows are 5×5
+FLAT_VARIANCE = 1e-5  # about one code squared; a window that varies less has no slope to fit
 
 
 def linear(sdr: Clip) -> Clip:
@@ -132,9 +133,9 @@ def oracle(sdr: Clip, reference: Clip) -> Clip:
 def ceiling(sdr: Clip, reference: Clip) -> Clip:
     """Take the highlights and all tones from the reference, and only the finest detail from the input.
 
-    Pixels with a channel above 0.95 of the range are the reference's. For the others, it finds the best curve
-    for each channel of each frame, and then corrects the mean of every 5×5 window. What remains wrong is the
-    rounding, noise and compression of the input.
+    Pixels with a channel above 0.95 of the range are the reference's. For the others, it finds the best
+    curve for each channel of each frame, and then the best gain and offset for every 5×5 window. What
+    remains wrong is mostly the rounding, noise and compression of the input.
 
     Args:
         sdr: The input.
@@ -149,7 +150,7 @@ def ceiling(sdr: Clip, reference: Clip) -> Clip:
         highlights = (largest_channel(codes) > WELL_EXPOSED_CODES[1])[..., None]
         target = _signed_power(truth, 1 / CEILING_GAMMA)
         toned = _best_curves(codes, target, ~highlights[..., 0])
-        toned += _window_mean(torch.where(highlights, 0, target - toned))
+        toned += _local_fit(target - toned, toned, ~highlights)
         return torch.where(highlights, truth, _signed_power(toned, CEILING_GAMMA)).numpy()
 
     return replace(sdr, read=read, curve=None, exact=None)
@@ -168,6 +169,20 @@ def _best_curves(codes: Tensor, target: Tensor, usable: Tensor) -> Tensor:
     totals = torch.bincount(bins, weights * target.flatten())
     means = totals / torch.bincount(bins, weights).clamp_(min=1)
     return means.float()[bins].view(codes.shape)
+
+
+def _local_fit(error: Tensor, guide: Tensor, usable: Tensor) -> Tensor:
+    """The error as the best straight line of `guide` in each pixel's window gives it, so edges stay sharp."""
+    weight = usable.float()
+    share = _window_mean(weight).clamp_(min=TINY)
+
+    def mean(values: Tensor) -> Tensor:
+        return _window_mean(values * weight) / share
+
+    mean_error, mean_guide = mean(error), mean(guide)
+    covariance = mean(error * guide) - mean_error * mean_guide
+    variance = (mean(guide.square()) - mean_guide.square()).clamp_(min=0)
+    return mean_error + covariance / (variance + FLAT_VARIANCE) * (guide - mean_guide)
 
 
 def _window_mean(picture: Tensor) -> Tensor:

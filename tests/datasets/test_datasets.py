@@ -155,7 +155,8 @@ def test_only_what_is_needed_is_downloaded_and_only_once(served):
 
 
 @pytest.mark.parametrize("spoil", [lambda path: path.write_bytes(b"other"), Path.unlink])
-def test_a_bad_download_leaves_no_file(served, spoil):
+def test_a_bad_download_leaves_no_file(served, spoil, monkeypatch):
+    monkeypatch.setattr("hdrbench.catalog.download.PAUSES", (0, 0))
     spoil(served / "f1.exr")
     with pytest.raises(InputError, match=r"f1\.exr: the download failed"):
         find("pinned.toml")

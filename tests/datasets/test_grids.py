@@ -141,6 +141,7 @@ def test_the_demo_grid_has_true_disparity_and_brightening_a_view_shows():
     assert score(metrics.view_sad_reference, brighter) == score(metrics.view_sad, views)
 
 
+@pytest.mark.slow
 def test_a_run_of_the_demo_grid_has_the_references_values_beside_its_own(cli):
     out = cli("run", "--dataset", "demo-grid", "--scene", "street", "--method", "oracle").out
     values = Results.load("runs/demo-grid").scores.set_index(["method", "metric"]).value["oracle"]
