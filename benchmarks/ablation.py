@@ -1,51 +1,132 @@
-"""`fusion` with one part taken out, or the zero-shot method put in. Each function is a method.
+"""`fusion` with one part taken out at a time, on its held-out training scenes. Each function is a method.
 
-python benchmarks/ablation.py DATASET...
+python benchmarks/ablation.py [FRAMES]
+
+The last table is of two tone curves from outside the training families, which the scenes go through in
+place of the protocol's camera.
 """
 
 import sys
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 
 import hdrbench
-from hdrbench.methods.fusion import registration
+from hdrbench import Clip, Job
+from hdrbench.datasets.lookup import find_dataset
+from hdrbench.datasets.opening import open_scene
+from hdrbench.methods.fusion import registration, regrading
+from hdrbench.methods.fusion.tone import Tone, ToneNetwork
 from hdrbench.methods.lookup import standalone
+from hdrbench.protocol.camera import meter
+from hdrbench.protocol.definitions import Camera, Display
+from hdrbench.protocol.display import Probes
+from hdrbench.training.trained_file import description
+
+HELD_OUT = description(standalone("fusion", {}).weights[0])["scenes"]["validation"]
+PANORAMAS = ["polyhaven-train", "polyhaven-train-extra"]
 
 
-def _fusion(sdr, job, reach=20):
-    return standalone("fusion", {"fusion.reach": reach}).load()(sdr, job=job)
+def _fusion(sdr, job, **parameters):
+    overrides = {f"fusion.{key}": value for key, value in parameters.items()}
+    return standalone("fusion", overrides).load()(sdr, job=job)
 
 
-def _without(part, stand_in, sdr, job):
-    with patch.object(registration, part, stand_in):
-        yield from _fusion(sdr, job)
+def _patched(owner, name, stand_in, sdr, job):
+    with patch.object(owner, name, stand_in):
+        return Clip.of(list(_fusion(sdr, job)))
 
 
-def prior_alone(sdr, job):
-    return _fusion(sdr, job, 0)
+def _tone_changed(change, sdr, job):
+    forward = ToneNetwork.forward
+    return _patched(ToneNetwork, "forward", lambda *inputs: tuple(map(change, forward(*inputs))), sdr, job)
+
+
+def no_filter(sdr, job):
+    return _fusion(sdr, job, reach=0)
 
 
 def no_exposure(sdr, job):
-    return _without("_stops", lambda *_: 0.0, sdr, job)
+    return _patched(registration, "_stops_darker", lambda *_: 0.0, sdr, job)
 
 
-def no_homography(sdr, job):
-    return _without("_camera_motion", lambda *_: np.eye(3), sdr, job)
+def no_motion(sdr, job):
+    return _patched(registration, "_camera_motion", lambda *_: np.eye(3), sdr, job)
 
 
-def no_flow(sdr, job):
-    return _without("_flow", lambda first, _: np.zeros((*first.shape, 2), np.float32), sdr, job)
+def no_local_maps(sdr, job):
+    def flat(tone):
+        return Tone(tone.knots, tone.maps.mean((2, 3), keepdim=True).expand_as(tone.maps))
+
+    return _tone_changed(flat, sdr, job)
 
 
-def with_zeroshot(sdr, job):
-    """A quarter of the way to it, in stops."""
-    other = standalone("zeroshot", {}).load()(sdr, job=job)
-    return (ours**0.75 * theirs**0.25 for ours, theirs in zip(_fusion(sdr, job), other, strict=True))
+def no_shared_table(sdr, job):
+    def per_channel(tone):
+        own, shared, highlight = tone.knots.unbind(1)
+        knots = tone.knots.clone()
+        knots[:, 0], knots[:, 1], knots[:, 2] = own + shared, 0, highlight - shared
+        return Tone(knots, tone.maps)
+
+    return _tone_changed(per_channel, sdr, job)
+
+
+def no_highlight_term(sdr, job):
+    return _patched(regrading, "SCENE_RAMP", 0 * regrading.SCENE_RAMP, sdr, job)
+
+
+def hable(light):
+    """John Hable's filmic curve, with his exposure bias of 2 and white at 11.2."""
+
+    def shoulder(x):
+        return (x * (0.15 * x + 0.05) + 0.004) / (x * (0.15 * x + 0.5) + 0.06) - 0.02 / 0.3
+
+    return shoulder(2 * light) / shoulder(11.2)
+
+
+def aces(light):
+    """Krzysztof Narkowicz's fit of the ACES curve."""
+    return light * (2.51 * light + 0.03) / (light * (2.43 * light + 0.59) + 0.14)
+
+
+def compare(parts, protocol, frames):
+    methods = ["curve", "fusion", *(f"{__file__}:{part.__name__}" for part in parts)]
+    scenes = [s.name for name in PANORAMAS for s in find_dataset(name, None, HELD_OUT, None).scenes]
+    options = {"scenes": scenes, "frames": frames, "protocol": protocol, "jobs": 1}
+    scores = hdrbench.run(
+        methods, PANORAMAS, ["pu21_psnr", "flicker"], out=f"runs/ablation-{protocol}", **options
+    )
+    print(scores.pivot_table("value", "method", "metric").round(3))
+
+
+def other_curves():
+    """Gains over `linear` in PU21-PSNR, on four stills of each pan."""
+    job, rows = Job(task="unknown-camera"), []
+    methods = {name: standalone(name, {}).load() for name in ("linear", "curve", "fusion")}
+    for scene in (s for name in PANORAMAS for s in find_dataset(name, None, HELD_OUT, None).scenes):
+        pan = open_scene(scene)
+        for index in range(0, len(pan), 12):
+            frame, white = next(meter([pan[index]], Camera()))
+            light = frame / np.float32(white)
+            for curve in (hable, aces):
+                sdr = Clip.of([np.uint8(curve(light).clip(0, 1) ** (1 / 2.2) * 255 + 0.5)])
+                scores = {name: _psnr(method(sdr, job=job), light, sdr) for name, method in methods.items()}
+                rows.append(pd.Series(scores, name=curve.__name__) - scores["linear"])
+    print(pd.DataFrame(rows).groupby(level=0).agg(["mean", "min"]).round(2))
+
+
+def _psnr(output, light, sdr):
+    probes = Probes(sdr, Clip.of([light]), Display())
+    shown = (
+        np.clip(s.clip[0] * s.gain, *s.limits)
+        for s in (probes.aligned(output), probes.shown(Clip.of([light])))
+    )
+    return float(hdrbench.metrics.pu21_psnr(*shown))
 
 
 if __name__ == "__main__":
-    parts = prior_alone, no_exposure, no_homography, no_flow, with_zeroshot
-    methods = ["fusion", *(f"{__file__}:{part.__name__}" for part in parts)]
-    scores = hdrbench.run(methods, sys.argv[1:], ["pu21_psnr", "flicker"], out="runs/ablation")
-    print(scores.pivot_table("value", "method", ["dataset", "metric"]).round(3))
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else None
+    compare([no_filter, no_exposure, no_motion], "default", count)
+    compare([no_filter, no_local_maps, no_shared_table, no_highlight_term], "wild", count)
+    other_curves()

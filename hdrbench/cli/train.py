@@ -11,7 +11,9 @@ from hdrbench.cli import options
 
 def train(
     method: Annotated[str, Argument(help="fusion, multiview, a zero-shot method or a card.")],
-    dataset: Annotated[str, Option(metavar="D", help="A name, a card or a folder of HDR pictures.")],
+    dataset: Annotated[
+        list[str], Option(metavar="D", help="A name, a card or a folder of HDR pictures. Repeats.")
+    ],
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: trained/<method>.")] = None,
     root: options.Root = None,
     scenes: options.Scenes = None,

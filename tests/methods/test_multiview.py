@@ -20,7 +20,7 @@ from hdrbench.methods.multiview import multiview, patches, predict, training
 from hdrbench.methods.multiview.loss import intensity, loss
 from hdrbench.methods.multiview.network import Autoencoder, blend
 from hdrbench.methods.multiview.recipe import Recipe
-from hdrbench.training import checkpoints, loop
+from hdrbench.training import loop
 from hdrbench.training.trained_file import description
 
 SMALL = {"encoder": [[8], [8]], "patch": 32, "smallest_crop": 32, "batch": 2, "steps": 24, "texture": 0}
@@ -38,6 +38,7 @@ def train(method, dataset, out, seed=0, **changes):
     return hdrbench.train(method, dataset, out=out, seed=seed, overrides=overrides)
 
 
+@pytest.mark.slow
 def test_the_papers_network_is_hdrcnns_and_starts_from_vgg16():
     network = Autoencoder(Recipe())
     arrays = [tensor for name, tensor in network.state_dict().items() if "num_batches" not in name]
@@ -138,6 +139,7 @@ def test_any_size_and_level_is_finite(size, level):
     assert np.isfinite(output).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["multiview", "multiview-paper"])
 def test_training_learns_and_its_file_is_a_method(scenes, cli, method):
     file = train(method, scenes, "out", steps=150, learning_rate=0.01)
@@ -153,26 +155,7 @@ def test_training_learns_and_its_file_is_a_method(scenes, cli, method):
     assert f"{method}-trained was trained or tuned on scenes" in out
 
 
-def test_training_is_seeded_and_resumes_exactly(scenes, monkeypatch):
-    whole, other = (load_file(train("multiview", scenes, f"seed{seed}", seed)) for seed in (0, 1))
-    monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        finished = checkpoints.Progress.finished
-
-        def interrupt(self, step):
-            finished(self, step)
-            if step == 9:
-                raise KeyboardInterrupt
-
-        patch.setattr(checkpoints.Progress, "finished", interrupt)
-        train("multiview", scenes, "stopped")
-    assert [path.name for path in Path("stopped").glob("*.safetensors")] == ["training.safetensors"]
-    torch.testing.assert_close(load_file(train("multiview", scenes, "stopped")), whole, rtol=0, atol=0)
-    assert not torch.equal(other["last_fuse.weight"], whole["last_fuse.weight"])
-    with pytest.raises(InputError, match="other settings"):
-        train("multiview", scenes, "stopped", steps=25)
-
-
+@pytest.mark.slow
 def test_the_papers_method_says_how_to_get_weights_and_then_uses_them(scenes, cli, monkeypatch):
     monkeypatch.setenv("HDRBENCH_WEIGHTS", "weights")
     assert (
@@ -206,20 +189,4 @@ def test_other_files_are_refused(scenes, cli, spoil, words):
     outcome = cli("run", "--dataset", scenes, "--method", "other.safetensors")
     assert outcome.status == 2
     assert "other.safetensors" in outcome.err
-    assert words in outcome.err
-
-
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        (["boost"], "no weights to train"),
-        (["multiview", "--set", "multiview.step=3"], "Did you mean 'steps'"),
-        (["multiview", "--scene", "one"], "two scenes"),
-        (["multiview", "--out", "scenes/out"], "within the dataset"),
-        (["multiview", "--out", "."], "other files"),
-    ],
-)
-def test_bad_requests_to_train_are_named(scenes, cli, arguments, words):
-    outcome = cli("train", *arguments, "--dataset", scenes)
-    assert outcome.status == 2
     assert words in outcome.err

@@ -13,7 +13,7 @@ from hdrbench.methods.zeroshot import training, zeroshot
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES, Gain, Residual, brighten, merge
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import Batch, TailoredDataset, sample_frames
-from hdrbench.training import checkpoints
+from hdrbench.training import checkpoints, loop
 
 SMALL = {"channels": [4, 8, 8, 8], "samples": 4, "epochs": 3}
 
@@ -171,7 +171,7 @@ def test_a_split_batch_trains_like_a_whole_one(monkeypatch):
 
 def test_training_states_its_cost_and_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(checkpoints, "WORTH_SAYING_SECONDS", 0)
+    monkeypatch.setattr(loop, "WORTH_SAYING_SECONDS", 0)
     sdr, settings, said = as_sdr(lamp_video()), recipe(**SMALL | {"epochs": 8, "learning_rate": 0.01}), []
 
     def interrupt(share):

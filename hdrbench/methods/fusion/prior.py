@@ -1,45 +1,73 @@
-"""What HDR scenes look like in general: a UNet that tells how far above white each clipped channel lies."""
+"""The highlight network: a prior on how far above white each clipped channel lies."""
 
-from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, interpolate, layer_norm, pad, silu
+from torch.nn.functional import avg_pool2d, pad
 
+from hdrbench.imaging.colour import luminance
 from hdrbench.imaging.tensors import power
 from hdrbench.methods.fusion.recipe import Recipe
-from hdrbench.training.weights import start
+from hdrbench.methods.fusion.unet import UNet
 
 FINE_WIDTH = 16
-TAILS = 16  # planes
+INPUT_PLANES, MEAN_FACTS, TAIL_PLANES = 9, 10, 16
 NEAR_WHITE = 0.88  # pixels with no signal above this stay as they are
 GAMMA = 2.2  # of the signal that the network gets, whatever the input's curve
+TOP_CODE = 255
 
 
 class Estimate(NamedTuple):
-    stops: Tensor  # above white, for each channel
-    softness: Tensor  # the logarithm of how many codes below the top a clipped channel may have fallen
-    doubt: Tensor  # the logarithm of the expected error of `stops`
+    """The highlight network's answer, as batch × channels × height × width.
+
+    Attributes:
+        stops: How far each of the three channels lies above white, if it is clipped.
+        softness: The logarithm of how many codes below the top a clipped channel may have fallen.
+        doubt: The logarithm of the expected error of `stops`.
+    """
+
+    stops: Tensor
+    softness: Tensor
+    doubt: Tensor
 
 
-def summary(signal: Tensor, factor: int) -> Tensor:
-    """The mean signal and the clipped share of each block of factor × factor pixels."""
-    planes = torch.cat([signal, signal.floor()], 1)
-    return avg_pool2d(planes, factor, ceil_mode=True) if factor > 1 else planes
+def block_means(codes: np.ndarray, signals: np.ndarray, factor: int) -> np.ndarray:
+    """Make the network's input: the mean signal and the clipped share of each block of pixels.
+
+    Args:
+        codes: Height × width × RGB of 8-bit codes.
+        signals: For each code, its light to the power 1/2.2.
+        factor: The side of a block. The last blocks are completed by repeating the edge.
+
+    Returns:
+        Rows × columns × 6: three signals and three shares, from 0 to 1.
+    """
+    below, right = -len(codes) % factor, -codes.shape[1] % factor
+    if below or right:
+        codes = cv2.copyMakeBorder(codes, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    is_top = (np.arange(TOP_CODE + 1) == TOP_CODE).astype(np.float32)
+    size = codes.shape[1] // factor, len(codes) // factor
+    planes = (cv2.LUT(codes, table) for table in (signals, is_top))
+    return np.dstack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes])
 
 
-def enlarged(planes: Tensor, factor: int) -> Tensor:
-    return interpolate(planes, scale_factor=factor, mode="bilinear") if factor > 1 else planes
+def lifted_share(softness: Tensor, signal: Tensor) -> Tensor:
+    """Tell what share of the estimated stops a sample gets: exp(−codes below the top / e^softness).
+
+    Args:
+        softness: From the `Estimate`. It is high where compression has blurred the clipped area's edge.
+        signal: The sample, from 0 to 1.
+
+    Returns:
+        1 at the top code, and less below it.
+    """
+    return ((signal - 1) * TOP_CODE * (-softness).exp()).clamp(min=-30).exp()
 
 
-def lift(stops: Tensor, softness: Tensor, signal: Tensor) -> Tensor:
-    """The stops that each sample gets: all at the top code, and some just below if compression blurred it."""
-    return stops * ((signal - 1) * 255 * (-softness).exp()).clamp(min=-30).exp()
-
-
-def tails(light: Tensor, clipped: Tensor) -> Tensor:
+def _tails(light: Tensor, clipped: Tensor) -> Tensor:
     """For each block of 4×4: how much clips, how much lies ever nearer to white, and how steeply it rises.
 
     Their ratios tell how far the light goes on, and a network finds ratios only from logarithms.
@@ -54,73 +82,51 @@ def tails(light: Tensor, clipped: Tensor) -> Tensor:
     return torch.cat([avg_pool2d(planes, 4) for planes in (clipped, near, nearer, nearest, steep, white)], 1)
 
 
-class Block(nn.Conv2d):
-    def __init__(self, width: int) -> None:
-        super().__init__(width, width, 3, padding=1)
+class Prior(UNet):
+    """Estimates the light of clipped channels from one picture, taken by a camera whose curve is known.
 
-    def forward(self, features: Tensor) -> Tensor:
-        return features + super().forward(silu(features))
+    The bare numbers in `forward` bring inputs and outputs to about unit size. Trained files depend on them.
 
+    Args:
+        recipe: Gives the widths, and which of the optional inputs there are.
+    """
 
-class Prior(nn.Module):
     def __init__(self, recipe: Recipe) -> None:
-        super().__init__()
-        widths, self.whole_view = (FINE_WIDTH, *recipe.widths), recipe.whole_view
-        self.stride = 2 ** len(recipe.widths)
-        self.first = nn.Conv2d(9, FINE_WIDTH, 3, padding=1)
-        self.downs = nn.ModuleList(
-            nn.Sequential(nn.SiLU(), nn.Conv2d(outer, inner, 2, 2), Block(inner))
-            for outer, inner in pairwise(widths)
-        )
-        self.ups = nn.ModuleList(
-            nn.Sequential(Block(inner), nn.SiLU(), nn.Conv2d(inner, outer, 1))
-            for outer, inner in pairwise(widths)
-        )
-        self.tails = nn.ModuleList(nn.Conv2d(TAILS, width, 1) for width in widths[2:] if recipe.tails)
-        lowest = widths[-1]
-        self.whole = nn.Sequential(
-            nn.Linear(lowest + 10 + TAILS * recipe.tails, lowest),
-            nn.SiLU(),
-            nn.Linear(lowest, lowest),
-            nn.SiLU(),
-            nn.Linear(lowest, 2 * sum(widths[1:])),
-        )
-        self.widths = widths[1:]
+        first = nn.Conv2d(INPUT_PLANES, FINE_WIDTH, 3, padding=1)
+        facts = MEAN_FACTS + TAIL_PLANES if recipe.tails else MEAN_FACTS
+        super().__init__(first, recipe.widths, facts, recipe.whole_view)
+        hinted = recipe.widths[1:] if recipe.tails else ()
+        self.tails = nn.ModuleList(nn.Conv2d(TAIL_PLANES, width, 1) for width in hinted)
         self.last = nn.Sequential(nn.SiLU(), nn.Conv2d(FINE_WIDTH, 5, 1))
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d) and not isinstance(layer, Block):
-                start(layer.weight, partial(nn.init.kaiming_normal_, nonlinearity="linear"))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.initialise()
 
     def forward(self, planes: Tensor) -> Estimate:
-        """From a batch of `summary`."""
+        """Estimate the highlights.
+
+        Args:
+            planes: Batch × 6 × height × width, from `block_means`.
+
+        Returns:
+            The estimate, at the same size.
+        """
         height, width = planes.shape[2:]
-        planes = pad(planes, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
-        signal, clipped = (part.contiguous(memory_format=torch.channels_last) for part in planes.split(3, 1))
+        signal, clipped = (
+            part.contiguous(memory_format=torch.channels_last) for part in self.padded(planes).split(3, 1)
+        )
         light = power(signal + 1e-4, GAMMA)
         means = torch.cat([part[..., :height, :width].mean((2, 3)) for part in (light, clipped)], 1)
-        level = (means[:, :3] * means.new_tensor([0.2126, 0.7152, 0.0722])).sum(1, keepdim=True)
+        with torch.autocast(planes.device.type, enabled=False):
+            level = luminance(means[:, :3])[:, None]
         facts = torch.cat([(means + 1e-4).log() / 2 + 1, 10 * means[:, :3] - 2, 20 * level - 4], 1)
-        hints: list[Tensor | float] = [0.0] * len(self.downs)
+        hints: list[Tensor | None] = []
         if self.tails:
-            shares = tails(light, clipped)
+            shares = _tails(light, clipped)
             facts = torch.cat([facts, (shares.mean((2, 3)) + 1e-4).log() / 2 + 1.5], 1)
-            for depth, layer in enumerate(self.tails, 1):
-                hints[depth] = layer((shares + 3e-3).log() / 4 + 0.75)
+            hints.append(None)  # the tails begin at a quarter of the size
+            for layer in self.tails:
+                hints.append(layer((shares + 3e-3).log() / 4 + 0.75))
                 shares = avg_pool2d(shares, 2, ceil_mode=True)
-        skips = [self.first(torch.cat([3 * signal - 1.5, 2 * clipped, 3 * light.square()], 1))]
-        for down, hint in zip(self.downs, hints, strict=True):
-            activate, halve, block = down.children()
-            skips.append(block(halve(activate(skips[-1])) + hint))
-        features = skips.pop()
-        tunings = (
-            self.whole(torch.cat([layer_norm(features.mean((2, 3)), features.shape[1:2]), facts], 1))
-            * self.whole_view
-        )
-        for up, tuning in zip(
-            self.ups[::-1], tunings.split([2 * w for w in self.widths], 1)[::-1], strict=True
-        ):
-            scale, shift = tuning[..., None, None].chunk(2, 1)
-            features = enlarged(up(shift.addcmul(features, 1 + scale.tanh())), 2) + skips.pop()
+        inputs = torch.cat([3 * signal - 1.5, 2 * clipped, 3 * light.square()], 1)
+        features, _ = self.features(inputs, facts, hints)
         stops, softness, doubt = self.last(features)[..., :height, :width].float().split([3, 1, 1], 1)
         return Estimate(stops + 0.5, 0.5 + 2.5 * (softness / 2.5).tanh(), 3 * (doubt / 3).tanh() - 1.5)

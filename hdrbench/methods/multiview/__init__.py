@@ -22,6 +22,16 @@ FEATURES_A_TILE = 1 << 25  # of the first level; the network holds about ten suc
 
 
 def multiview(sdr: Clip, job: Job, weights: Path) -> Clip:
+    """Fill in the clipped channels of each picture.
+
+    Args:
+        sdr: The 8-bit input. The engine joins the views of a grid into mosaics beforehand.
+        job: Gives the device.
+        weights: A file that `hdrbench train` wrote for `multiview` or `multiview-paper`.
+
+    Returns:
+        Linear light, with the input's white at 1.
+    """
     recipe = Recipe.parse(description(weights)["recipe"], weights)
     network = load(partial(Autoencoder, recipe), weights).to(job.device)
     side = (FEATURES_A_TILE / recipe.encoder[0][-1]) ** 0.5 * recipe.fold
@@ -37,5 +47,15 @@ def multiview(sdr: Clip, job: Job, weights: Path) -> Clip:
 
 @torch.no_grad()
 def predict(network: Autoencoder, linear: Tensor, side: int) -> Tensor:
+    """Run the network in overlapping tiles, which give the result of the whole picture, and blend it in.
+
+    Args:
+        network: The autoencoder.
+        linear: The linearised input, as 1 × RGB × height × width.
+        side: The side of a tile without its overlap, a multiple of the network's stride.
+
+    Returns:
+        Linear light of the same shape.
+    """
     wanted = largest_channel(linear[0].permute(1, 2, 0)) > THRESHOLD  # elsewhere the blend takes nothing
     return blend(linear, in_tiles(network, linear, side, network.reach, network.stride, wanted))

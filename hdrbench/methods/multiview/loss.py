@@ -11,11 +11,36 @@ LOG_RANGE = 25.0
 
 
 def intensity(logarithm: Tensor) -> Tensor:
-    """The picture, in the decoder's log domain, less its chromaticity: each channel's share of their sum."""
+    """Make the paper's intensity image: log light less chromaticity, each channel's share of their sum.
+
+    Args:
+        logarithm: The natural logarithm of light, as batch × RGB × height × width.
+
+    Returns:
+        The intensity image, of the same shape.
+    """
     return logarithm - logarithm.clamp(max=LARGEST_LOG).softmax(1)
 
 
 def loss(logarithm: Tensor, target: Tensor, linear: Tensor) -> Tensor:
+    """Compute ½ mean|mÎ − mI| + ½ (1 − MS-SSIM(mÎ, mI)), after Mohan et al. 2022.
+
+    Î and I are the intensity images of the output and of the target, and m is the saturation mask.
+
+    Args:
+        logarithm: The network's output, as batch × RGB × height × width.
+        target: The true linear light, with white at 1.
+        linear: The linearised input.
+
+    Returns:
+        The loss.
+
+    Example:
+        >>> import torch
+        >>> target = torch.full((1, 3, 32, 32), 4.0)
+        >>> round(float(loss(target.log() + 1, target, target.clamp(max=1))), 1)
+        0.5
+    """
     mask = saturation(linear)
     truth = (target + EPSILON).log()
     # Unclipped channels never reach the output, so they must not steer the chromaticity.

@@ -14,14 +14,18 @@ from hdrbench.io.picture import through_jpeg
 from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.multiview.recipe import Recipe
 from hdrbench.metrics.gaussian import blur, padded_strips
-from hdrbench.training.loop import mixed
+from hdrbench.protocol.definitions import SIGMOID
+from hdrbench.training.crops import mixed
 
 DARKEST = 1e-5
 TRIES = 12  # for a patch with enough texture; then the best of them is taken
-BASE_SIGMA = 10
+BASE_SIGMA = 10  # pixels, of the blur that separates detail from its base
+HUE_SPREAD, SATURATION_SPREAD = 7, 0.1  # HDRCNN's; the first is in degrees
+EXPONENTS, SHOULDERS = (0.2, 2.5), (0.01, 5)  # the limits of a random sigmoid response
+RESPONSE_SPREAD = 0.1
 
 
-def crop(picture: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
+def _crop(picture: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
     """A random square of an RGB × height × width picture, at the size of a patch."""
     _, height, width = picture.shape
     side = min(
@@ -36,7 +40,16 @@ def crop(picture: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor
 
 
 def recolour(light: Tensor, hue: float, saturation: float) -> Tensor:
-    """Shift the HSV of its square root, by `hue` degrees."""
+    """Shift the hue and saturation of a picture's square root, in HSV.
+
+    Args:
+        light: RGB × height × width of linear light.
+        hue: The change of hue, in degrees.
+        saturation: What is added to the saturation, which runs from 0 to 1.
+
+    Returns:
+        Linear light of the same shape.
+    """
     red, green, blue = signal = light.sqrt()
     value = signal.amax(0)
     chroma = (value - signal.amin(0)).clamp(min=1e-12)
@@ -46,13 +59,11 @@ def recolour(light: Tensor, hue: float, saturation: float) -> Tensor:
         torch.where(value == green, blue - red + 2 * chroma, red - green + 4 * chroma),
     )
     turned = (sixths / chroma + hue / 60 + light.new_tensor([5, 3, 1])[:, None, None]) % 6
-    return (
-        value
-        - (chroma + saturation * value).clamp(min=0).minimum(value) * turned.minimum(4 - turned).clamp(0, 1)
-    ).square()
+    new_chroma = (chroma + saturation * value).clamp(min=0).minimum(value)
+    return (value - new_chroma * turned.minimum(4 - turned).clamp(0, 1)).square()
 
 
-def expose(patch: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
+def _expose(patch: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
     """The target: with white at 1, and with noise and a change of colour."""
     white = quantile(patch, random.uniform(min(recipe.unclipped), max(recipe.unclipped)))
     if random.random() < recipe.metered:
@@ -63,17 +74,18 @@ def expose(patch: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor
         light = ceiling * light / (light + ceiling - 1)
     noise = torch.from_numpy(random.standard_normal(light.shape, np.float32))
     light = light.add(noise, alpha=random.uniform(0, recipe.noise)).clamp_(DARKEST, recipe.brightest)
-    return recolour(light, random.normal(0, 7), random.normal(0, 0.1)).clamp_(min=DARKEST)
+    return recolour(light, random.normal(0, HUE_SPREAD), random.normal(0, SATURATION_SPREAD)).clamp_(
+        min=DARKEST
+    )
 
 
-def record(target: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
+def _record(target: Tensor, recipe: Recipe, random: np.random.Generator) -> Tensor:
     """The input, linearised as it will be when the network is used."""
     if recipe.linearise == "stated":
         signal = encode(target, DEFAULT_CURVE)
     else:
-        signal = sigmoid_response(
-            target, np.clip(random.normal(0.9, 0.1), 0.2, 2.5), np.clip(random.normal(0.6, 0.1), 0.01, 5)
-        )
+        exponent, shoulder = random.normal(SIGMOID, RESPONSE_SPREAD)
+        signal = sigmoid_response(target, np.clip(exponent, *EXPONENTS), np.clip(shoulder, *SHOULDERS))
     codes = quantise(signal)
     if random.random() < recipe.jpeg:
         stored = through_jpeg(codes.permute(1, 2, 0).numpy(), min(int(random.integers(30, 105)), 100))
@@ -82,9 +94,15 @@ def record(target: Tensor, recipe: Recipe, random: np.random.Generator) -> Tenso
 
 
 def texture_score(target: Tensor) -> float:
-    """The mean Sobel gradient of the fine detail of log light, over the part that clips.
+    """Measure how much texture a patch's highlights have, after Santos et al. 2020.
 
-    Santos et al.'s bilateral filter has a range far wider than any log light, which makes it a Gaussian.
+    Their bilateral filter has a range far wider than any log light, which makes it a Gaussian.
+
+    Args:
+        target: RGB × height × width of linear light, with white at 1.
+
+    Returns:
+        The mean Sobel gradient of the fine detail of log light, counting only the part that clips.
     """
     level, radius = target.mean(0).log1p(), round(1.5 * BASE_SIGMA)
     base = torch.cat(
@@ -97,18 +115,26 @@ def texture_score(target: Tensor) -> float:
 
 
 def draw_pair(pictures: list[Tensor], recipe: Recipe, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-    """A linearised input and its target."""
+    """Draw one training pair, trying several patches until one has enough texture.
+
+    Args:
+        pictures: The pictures to draw from, each RGB × height × width of linear light.
+        recipe: The size of a patch, and the virtual camera.
+        random: The source of all choices.
+
+    Returns:
+        The linearised input and its target, each RGB × patch × patch with white at 1.
+    """
     picture, other = (pictures[index] for index in random.integers(len(pictures), size=2))
     best, best_score, mixing = picture, -math.inf, random.random() < recipe.mixed
     for _ in range(TRIES):
-        patch = crop(picture, recipe, random)
+        patch = _crop(picture, recipe, random)
         if mixing:
-            patch = mixed(patch.movedim(0, 2), crop(other, recipe, random).movedim(0, 2), random).movedim(
-                2, 0
-            )
-        target = expose(patch, recipe, random)
+            first, second = (p.movedim(0, 2).numpy() for p in (patch, _crop(other, recipe, random)))
+            patch = torch.from_numpy(mixed(first, second, random)).movedim(2, 0)
+        target = _expose(patch, recipe, random)
         if (score := texture_score(target)) > best_score:
             best, best_score = target, score
         if score >= recipe.texture:
             break
-    return record(best, recipe, random), best
+    return _record(best, recipe, random), best

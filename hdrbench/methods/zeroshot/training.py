@@ -1,32 +1,38 @@
-"""The training loop, which can be stopped and taken up again."""
+"""The zero-shot method's training, in passes that fit into memory."""
 
 import time
 
 import torch
-from torch import nn
 
 from hdrbench.core.job import Job
 from hdrbench.methods.zeroshot.objectives import Objective
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.methods.zeroshot.tailoring import Batch, TailoredDataset
-from hdrbench.training.checkpoints import Progress, learning_rate
+from hdrbench.training.loop import Schedule, fit
 
 PIXELS_A_PASS = {"cpu": 512 * 512, "gpu": 4 * 512 * 512}  # a larger batch is split, to bound memory
 
 
 @torch.enable_grad()
 def train(model: Objective, dataset: TailoredDataset, recipe: Recipe, job: Job) -> None:
-    optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate, fused=True)
-    steps = dataset.steps
-    progress = Progress(job, model, [optimiser], steps)
-    progress.announce(_seconds_a_step(model, dataset.batch(0), job.device))
-    for step in range(progress.first, steps):
-        optimiser.param_groups[0]["lr"] = learning_rate(recipe, (step + 0.5) / steps)
-        _backward(model, dataset.batch(step), job.device)
-        if recipe.max_gradient:
-            nn.utils.clip_grad_norm_(model.parameters(), recipe.max_gradient, foreach=True)
-        optimiser.step()
-        progress.finished(step)
+    """Train a network on the pairs made from its own input.
+
+    Args:
+        model: The network and its loss, on the job's device.
+        dataset: Gives the number of steps and the batch of each.
+        recipe: Gives the learning rate and the limit of the gradients.
+        job: Gives the folder for checkpoints, and takes the progress and the messages.
+    """
+    if not dataset.steps:
+        return
+    fit(
+        model,
+        lambda step: _backward(model, dataset.batch(step), job.device),
+        Schedule(steps=dataset.steps, learning_rate=recipe.learning_rate, anneal=recipe.anneal),
+        job,
+        max_gradient=recipe.max_gradient,
+        seconds_a_step=_seconds_a_step(model, dataset.batch(0), job.device),
+    )
 
 
 def _samples_a_pass(batch: Batch, device: str) -> int:
