@@ -9,7 +9,7 @@ import pandas as pd
 
 from hdrbench.core.errors import InputError, unknown
 from hdrbench.core.store import MARKER, Store
-from hdrbench.results.history import everything_scored, store_keys
+from hdrbench.results.history import everything_scored, preview_keys, store_keys
 
 KINDS = ("inputs", "predictions", "fitted", "checkpoints", "previews", "scores", "logs")
 ALWAYS_USED = ("scores", "checkpoints")  # they are small, and can stand for days of work
@@ -61,8 +61,7 @@ def _keys_in_use(folder: Path, store: Store) -> set[str] | None:
     latest, *earlier = everything_scored(folder)
     keys = store_keys(latest.run) | store.unfinished()
     for results in earlier:  # a report still shows their previews
-        scenes = [scene for dataset in results.run.datasets.values() for scene in dataset.scenes.values()]
-        keys |= {entry.preview for entry in (*results.run.jobs, *scenes) if entry.preview}
+        keys |= preview_keys(results.run)
     return keys
 
 

@@ -9,6 +9,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from types import ModuleType
 
+from hdrbench.core.seeding import seeded
 from hdrbench.core.sources import imported_modules
 from hdrbench.core.watching import Opened, is_library, watching
 
@@ -61,10 +62,11 @@ class Plugin:
         global _entered
         if _entered is self:
             return
-        if _entered:
-            _entered._leave()
+        leave_plugin()
         _entered = self
         sys.modules.update(self._modules)
+        for package, name, module in self._in_others_packages():
+            setattr(package, name, module)
         self._added_to_path = [place for place in self._search_path if place not in sys.path]
         sys.path.extend(self._added_to_path)
 
@@ -77,14 +79,24 @@ class Plugin:
     def _leave(self) -> None:
         global _entered
         _entered = None
+        for package, name, _ in self._in_others_packages():  # `from package import name` would still find it
+            vars(package).pop(name, None)
         for name, module in self._modules.items():
             if sys.modules.get(name) is module:
                 del sys.modules[name]
         sys.path[:] = [place for place in sys.path if place not in self._added_to_path]
 
+    def _in_others_packages(self) -> Iterator[tuple[ModuleType, str, ModuleType]]:
+        """Its modules whose package was imported before it: the package, the name there, and the module."""
+        for full_name, module in self._modules.items():
+            package, _, name = full_name.rpartition(".")
+            if package in sys.modules and package not in self._modules:
+                yield sys.modules[package], name, module
+
     def _import(self) -> ModuleType:
         invalidate_caches()
-        with self.watched(), redirect_stdout(sys.stderr):  # standard output is for results
+        # A network made at the top level must be the same in every worker, and stdout is for results.
+        with seeded(0), self.watched(), redirect_stdout(sys.stderr):
             if not self.name.endswith(".py"):
                 module = pkgutil.resolve_name(self.name)
             else:
@@ -175,6 +187,14 @@ def loading_once(run: str) -> Iterator[None]:
         yield
     finally:
         _is_running = was_running
+        if not was_running:
+            leave_plugin()
+
+
+def leave_plugin() -> None:
+    """Take the last plugin's modules and folders out of Python's imports, so that no worker inherits them."""
+    if _entered:
+        _entered._leave()
 
 
 def load_plugin(name: str) -> Plugin:

@@ -10,8 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from hdrbench.core.cores import core_count
 from hdrbench.core.errors import InputError, JobsFailed, unknown
+from hdrbench.core.loading import leave_plugin
 from hdrbench.core.stopping import collect_rarely
 from hdrbench.metrics.lookup import require_extra
 
@@ -66,11 +66,6 @@ def engine(backend: str, options: Mapping[str, Any], workers: int | None, logs: 
         yield lambda tasks: _joblib(tasks, workers or 1)
 
 
-def default_workers() -> int:
-    """Return the number of workers that a run on this machine's CPU has, unless it is told."""
-    return min(core_count(), MOST_DEFAULT_WORKERS)
-
-
 def start_workers(workers: int) -> None:
     """Have this machine's workers start and import what jobs need, without waiting for them.
 
@@ -79,22 +74,27 @@ def start_workers(workers: int) -> None:
     """
     from joblib import delayed
 
-    def start() -> None:
-        with suppress(Exception):  # the first stage will report whatever is wrong
-            _parallel(workers)(delayed(_import_jobs)() for _ in range(workers))
+    if workers == 1:
+        return
+    started = _parallel(workers, "generator")(delayed(_import_jobs)() for _ in range(workers))
 
-    if workers > 1:
-        threading.Thread(target=start, daemon=True).start()
+    def wait() -> None:
+        with suppress(Exception):  # the first stage will report whatever is wrong
+            list(started)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _import_jobs() -> None:
     import_module("hdrbench.engine.execution")
 
 
-def _parallel(workers: int) -> Any:
+def _parallel(workers: int, return_as: str = "list") -> Any:
     from joblib import Parallel
 
-    return Parallel(workers, batch_size=1, max_nbytes=None, initializer=_follow, initargs=(os.getpid(),))
+    leave_plugin()
+    following = {"initializer": _follow, "initargs": (os.getpid(),)}
+    return Parallel(workers, return_as=return_as, batch_size=1, max_nbytes=None, **following)
 
 
 def _joblib(tasks: Sequence[Task], workers: int) -> list[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -38,6 +39,8 @@ from hdrbench.results.record import (
 
 PACKAGES = ("av", "numpy", "opencv-python-headless", "OpenEXR", "pandas", "pillow", "scipy", "torch")
 SIZE_KEYS = ("length", "height", "width", "fps", "curve", "grid")
+
+Part = TypeVar("Part", SceneRecord, JobRecord)
 
 
 def collect(
@@ -128,7 +131,7 @@ def _dataset(dataset: Dataset, trials: Sequence[Trial], ledger: Ledger) -> Datas
         if scored := ledger.scored(trial):
             scenes[name].shown = scored.reference_shown
     return DatasetRecord(
-        protocol=ProtocolRecord(**protocol.model_dump(mode="json"), hash=protocol.hash),
+        protocol=ProtocolRecord(**protocol.model_dump(mode="json"), hash=protocol.hash, task=protocol.task),
         scenes=scenes,
         notes=list(dataset.notes),
         root=str(dataset.root) if dataset.root else None,
@@ -141,40 +144,37 @@ def _dataset(dataset: Dataset, trials: Sequence[Trial], ledger: Ledger) -> Datas
 
 def _scene(trial: Trial, ledger: Ledger) -> SceneRecord:
     take = trial.take
-    facts = ledger.input(take)
-    return SceneRecord(
-        input=take.key,
-        preview=take.preview_key,
-        identity=take.scene.identity(take.protocol),
-        tags=list(take.scene.tags),
-        notes=facts.notes if facts else [],
-        clipped=facts and facts.clipped,
-        seconds=facts and facts.seconds,
-        **{key: facts and facts.sdr[key] for key in SIZE_KEYS},
-    )
+    fields: dict[str, Any] = {"input": take.key, "preview": take.preview_key, "tags": take.scene.tags}
+    fields["identity"] = take.scene.identity(take.protocol)
+    if facts := ledger.input(take):
+        fields |= facts.model_dump(include={"notes", "clipped", "seconds"})
+        fields |= {key: facts.sdr[key] for key in SIZE_KEYS}
+    return _in_full(SceneRecord, fields)
 
 
 def _job(trial: Trial, ledger: Ledger, verdict: Verdict, notes: list[str]) -> JobRecord:
-    output, scored = ledger.output(trial), ledger.scored(trial)
-    folder = read_record(ledger.store.prediction(trial.key)) if output else None
-    is_kept = output and folder and folder["crc"] == output.checksum
-    return JobRecord(
-        dataset=trial.take.scene.dataset,
-        scene=trial.take.scene.name,
-        method=trial.method.label,
-        key=trial.key,
-        prediction=trial.key if is_kept else None,
-        checksum=output and output.checksum,
-        preview=trial.preview_key if scored else None,
-        fit=trial.fit and trial.fit.key,
-        shown=scored and scored.shown,
-        failure=verdict.failure,
-        metric_failures=verdict.metric_failures,
-        notes=[*(output.notes if output else []), *notes],
-        seconds=output and output.seconds,
-        device=output and output.device,
-        threads=output and output.threads,
-    )
+    scene = trial.take.scene
+    fields: dict[str, Any] = {"dataset": scene.dataset, "scene": scene.name, "method": trial.method.label}
+    fields |= {
+        "key": trial.key,
+        "fit": trial.fit.key if trial.fit else None,
+        "notes": notes,
+        **asdict(verdict),
+    }
+    if output := ledger.output(trial):
+        fields |= output.model_dump(include={"checksum", "seconds", "device", "threads"})
+        fields["notes"] = [*output.notes, *notes]
+        folder = read_record(ledger.store.prediction(trial.key))
+        if folder and folder["crc"] == output.checksum:
+            fields["prediction"] = trial.key
+    if scored := ledger.scored(trial):
+        fields |= {"preview": trial.preview_key, "shown": scored.shown}
+    return _in_full(JobRecord, fields)
+
+
+def _in_full(kind: type[Part], fields: dict[str, Any]) -> Part:
+    """run.json has only the fields that were set, and programs that read it expect even the empty ones."""
+    return kind.model_validate(kind.model_validate(fields).model_dump(exclude={"folder"}))
 
 
 def _evidence(trials: Sequence[Trial], ledger: Ledger) -> list[Evidence]:
@@ -206,7 +206,7 @@ def _method(trials: Sequence[Trial], ledger: Ledger) -> MethodRecord:
         "fingerprint": digest(identity),
         "live": method.function is not None,
     }
-    return MethodRecord(**method.card.model_dump(mode="json") | own)
+    return MethodRecord.model_validate(method.card.model_dump(mode="json") | own)
 
 
 def _declared_files(method: Method) -> list[Path]:

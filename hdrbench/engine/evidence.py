@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from hdrbench.core import plugins
-from hdrbench.core.errors import InputError
 from hdrbench.core.hashing import stamp
 from hdrbench.core.loading import load_plugin
 from hdrbench.core.settings import digest
@@ -61,8 +60,9 @@ class Evidence:
         Returns:
             The path of a file or folder that has changed, or None if none has.
         """
+        now = _hashes([locate(name, home) for name in self.files], store)
         for name, recorded in self.files.items():
-            if _hash_or_absent(locate(name, home), store) != recorded:
+            if now[locate(name, home)] != recorded:
                 return name
         for name, recorded in self.folders.items():
             if _folder_hash(locate(name, home)) != recorded:
@@ -140,11 +140,16 @@ class Witness:
         watched = [self._opened, self._plugin.opened] if self._plugin else [self._opened]
         written = {path for opened in watched for path in opened.written}
 
-        files = {}
-        for path, first_stamp in [item for opened in watched for item in opened.read.items()]:
-            if path not in written and not path.is_dir():
-                is_same = stamp(path) == first_stamp
-                files[self._name(path)] = _hash_or_absent(path, self._store) if is_same else CHANGED_IN_USE
+        stamps = {
+            path: first
+            for opened in watched
+            for path, first in opened.read.copy().items()
+            if path not in written and not path.is_dir()
+        }
+        files = {
+            self._name(path): found if stamp(path) == stamps[path] else CHANGED_IN_USE
+            for path, found in _hashes(list(stamps), self._store).items()
+        }
         code = users_code(self._sources(), self._functions).hashes
         folders = {
             self._name(folder): found
@@ -207,11 +212,9 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _hash_or_absent(path: Path, store: Store) -> str:
-    try:
-        return store.hashes([path])[path] if stamp(path) else ABSENT
-    except InputError:
-        return ABSENT
+def _hashes(files: Sequence[Path], store: Store) -> dict[Path, str]:
+    readable = [file for file in files if stamp(file) and os.access(file, os.R_OK)]
+    return dict.fromkeys(files, ABSENT) | store.hashes(readable)
 
 
 def _folder_hash(folder: Path) -> str:

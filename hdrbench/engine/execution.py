@@ -85,7 +85,9 @@ class Execution:
         by_take = defaultdict(list)
         for trial in trials:
             by_take[trial.take.key].append(trial)
-        fewest, batch, scenes, size = self._pool.workers or backends.MOST_DEFAULT_WORKERS, [], 0, 0
+        fewest = self._pool.workers or backends.MOST_DEFAULT_WORKERS
+        batch: list[Trial] = []
+        scenes = size = 0
         for own in by_take.values():
             added = estimates.INPUT_BYTES * self._count_pixels(own[0].take)
             # A cluster has the disk for everything, and loses time in its queue at every stage.

@@ -73,10 +73,9 @@ class OutputFacts(_Facts):
         causes: What was known to decide it before it was made.
         evidence: What it turned out to depend on, if a user's code made it.
         run: The token of the run that made it.
-        checksum: That of its folder.
+        checksum: That of its folder, or of its files if it was made elsewhere.
         scale: What 1 means in the output, as on a card.
         files: The output's files, if it was made elsewhere.
-        files_hash: A hash of their SHA-256s.
         notes: What a reader had to assume about those.
         seconds: The method's time before its first frame ("prepare"), and for its frames ("expand").
         device: The torch device that it ran on.
@@ -89,7 +88,6 @@ class OutputFacts(_Facts):
     checksum: int = 0
     scale: str | None = None
     files: list[str] = Field(default_factory=list)
-    files_hash: str = ""
     notes: list[str] = Field(default_factory=list)
     seconds: dict[str, float] | None = None
     device: str | None = None

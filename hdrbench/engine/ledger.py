@@ -225,7 +225,7 @@ class Ledger:
         if trial.method.is_stored:
             if not (output := self.output(trial)):
                 return None
-            made = digest(output.checksum, output.scale, causes if trial.outputs else None)
+            made = digest(output.checksum, output.scale, trial.causes if trial.outputs else None)
             causes = {"its input": rendered.input_hash, "its output": made}
         # Both lists may name one file, of which each step uses its own part.
         code = {name: digest(causes.get(name), found) for name, found in self._scoring_code.items()}

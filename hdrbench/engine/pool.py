@@ -139,7 +139,7 @@ def open_pool(
     if is_local:
         device = pick_device(device)
         gpus = 1 if ":" in device else torch.accelerator.device_count()
-        workers = workers or (backends.default_workers() if device == "cpu" else gpus)
+        workers = workers or (min(core_count(), backends.MOST_DEFAULT_WORKERS) if device == "cpu" else gpus)
     with backends.engine(backend, options or {}, workers, store.root / "logs" / backend) as engine:
         yield Pool(store, run or uuid.uuid4().hex, device, workers if is_local else None, engine)
 

@@ -17,7 +17,7 @@ from hdrbench.core import plugins
 from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import BadOutput
 from hdrbench.core.job import Job
-from hdrbench.core.settings import digest
+from hdrbench.core.seeding import seeded
 from hdrbench.core.store import NewFolder, new_folder
 from hdrbench.datasets.opening import open_outputs
 from hdrbench.engine.evidence import Evidence, Witness
@@ -26,12 +26,12 @@ from hdrbench.engine.ledger import LIVE, evidence_home, first_difference
 from hdrbench.engine.plan import Causes, Fit, Trial
 from hdrbench.engine.probing import agree, probe_method
 from hdrbench.engine.rendering import KEPT_PIXELS, stored_clips
-from hdrbench.engine.worker import Worker, seeded
+from hdrbench.engine.worker import Worker
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.method import Method
 from hdrbench.methods.outputs import checked
 from hdrbench.protocol.display import Probes
-from hdrbench.results.stored_clips import Layout, open_prediction, write_prediction
+from hdrbench.results.stored_clips import Layout, checksum_of_files, open_prediction, write_prediction
 from hdrbench.training import trained_file
 
 FITTED = "weights.safetensors"
@@ -95,8 +95,7 @@ def predict(order: Order[Trial], worker: Worker) -> None:
         attempt.job(meter.preparing), log=store.log(f"{trial.key}-program"), task=trial.take.protocol.task
     )
     with new_folder(store.prediction(trial.key), worker.scratch) as folder:
-        with seeded(trial.seed):  # a module may make a network when it is imported
-            expand = method.load(store.fitted(trial.fit.key) / FITTED if trial.fit else None)
+        expand = method.load(store.fitted(trial.fit.key) / FITTED if trial.fit else None)
         with attempt.watching(), seeded(trial.seed):
             output = meter.prepare(lambda: expand(sdr, job=job, reference=reference))
             _store_frames(meter.frames(checked(output, sdr), len(sdr)), sdr, folder)
@@ -129,7 +128,7 @@ def verify(order: Order[Trial], worker: Worker) -> None:
         causes=dict(order.causes),
         run=worker.run,
         files=list(map(str, trial.outputs)),
-        files_hash=digest(*trial.outputs.values()),
+        checksum=checksum_of_files(trial.outputs.values()),
         notes=list(output.notes),
     ).write(worker.store.facts(trial.key))
 
@@ -223,7 +222,7 @@ class _Attempt:
         return self._witness.watching() if self._witness else nullcontext()
 
     def facts(self) -> OutputFacts:
-        evidence = self._witness and self._witness.evidence().with_files_of(self._earlier)
+        evidence = self._witness.evidence().with_files_of(self._earlier) if self._witness else None
         return OutputFacts(causes=dict(self._order.causes), evidence=evidence, run=self._worker.run)
 
     def finish(self) -> None:

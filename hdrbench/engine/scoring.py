@@ -84,6 +84,9 @@ def score(wanted: Sequence[Wanted], worker: Worker) -> dict[str, Verdict]:
         watch=previews.add,
         threads=threads,
     )
+    for item in wanted:
+        if not item.earlier:  # a kill must not leave its old scores beside its new preview
+            store.scores(item.trial.scores_key).unlink(missing_ok=True)
     previews.save()
     reference_shown = _showing(shown_reference) if shown_reference else Showing(gain=white)
     changed = _changed_gauges(wanted, worker)

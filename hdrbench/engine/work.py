@@ -25,7 +25,6 @@ from hdrbench.results.folder import Results
 from hdrbench.results.origins import SceneOrigin
 
 SMALLER = "`hdrbench store DIR --prune unused` makes room, and --no-keep-predictions needs less"
-LARGE_SOURCES_BYTES = 20_000_000  # a dataset of this size will surely keep workers busy
 
 Lacking = Sequence[tuple[Trial, Sequence[Metric]]]
 
@@ -91,9 +90,15 @@ class Work:
             if reused := len(self.trials) - len(wanted):
                 say(f"Reusing the stored scores of {reused} of {len(self.trials)} jobs.")
             verdicts = self._execute(wanted, out) if wanted else {}
-            for take in {trial.take.key: trial.take for trial in self.trials}.values():
-                SceneOrigin(take.scene, take.protocol, take.hashes).save(self.store, take.key)
+            self._tidy()
             return collect(out, self.request, self.parts, self.trials, self.ledger, verdicts, reused)
+
+    def _tidy(self) -> None:
+        """Record where each scene is now, and delete any large input that a killed run had finished with."""
+        for key, take in {trial.take.key: trial.take for trial in self.trials}.items():
+            SceneOrigin(take.scene, take.protocol, take.hashes).save(self.store, key)
+            if (facts := self.ledger.input(take)) and facts.is_transient:
+                shutil.rmtree(self.store.input(key), ignore_errors=True)
 
     def _check_methods(self, trials: Sequence[Trial]) -> None:
         """Bad parameters and missing functions show here, before any work."""
@@ -122,7 +127,12 @@ class Work:
     def _execute(self, wanted: Lacking, out: Path) -> Mapping[str, Verdict]:
         request, trials = self.request, [trial for trial, _ in wanted]
         self._explain(trials, out)
-        self._start_workers_early(trials)
+        if (
+            request.jobs
+            and request.backend == backends.LOCAL
+            and len({trial.take.key for trial in trials}) > 1
+        ):
+            backends.start_workers(request.jobs)  # they import torch while this process does
         from hdrbench.engine.estimates import estimate
         from hdrbench.engine.execution import Execution
         from hdrbench.engine.pool import open_pool
@@ -150,18 +160,6 @@ class Work:
         """A method or metric in memory would have to be copied to a worker for every job."""
         has_method = any(method.function is not None for method in self.parts.methods)
         return has_method or any(metric.live for metric in self.parts.metrics)
-
-    def _start_workers_early(self, trials: Sequence[Trial]) -> None:
-        """Where they will surely be needed, they import torch while this process does."""
-        request, scenes = self.request, {trial.take.key: trial.take.scene for trial in trials}
-        if request.backend != backends.LOCAL or len(scenes) < 2:
-            return
-        if request.jobs:
-            backends.start_workers(request.jobs)
-        elif request.device == "cpu" and not self._has_objects():
-            size = sum(file.stat().st_size for scene in scenes.values() for file in scene.files)
-            if size > LARGE_SOURCES_BYTES:
-                backends.start_workers(backends.default_workers())
 
     def _explain(self, trials: Sequence[Trial], out: Path) -> None:
         """Say, in a line for each cause, why jobs that were done before are done again."""

@@ -1,13 +1,7 @@
 """What a job is given by the process that runs it."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
-import torch
 
 from hdrbench.core.progress import Reporter
 from hdrbench.core.store import Store
@@ -30,22 +24,3 @@ class Worker:
     device: str
     reporter: Reporter
     scratch: Path
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the global generators of torch, NumPy and Python for a block, and restore them afterwards.
-
-    Args:
-        seed: The seed.
-    """
-    of_numpy, of_python = np.random.get_state(), random.getstate()
-    try:
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
-            np.random.seed(seed)
-            random.seed(seed)
-            yield
-    finally:
-        np.random.set_state(of_numpy)
-        random.setstate(of_python)

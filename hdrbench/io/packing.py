@@ -166,9 +166,9 @@ def _differences(words: np.ndarray) -> np.ndarray:
 def _compressed(words: np.ndarray) -> np.ndarray:
     """Rows × columns of integers. Their bytes are sorted by column and weight first, which packs better."""
     planes = cv2.transpose(words.view(np.uint8)) if len(words) else np.empty(0, np.uint8)
-    return np.frombuffer(zstd_encode(planes.reshape(-1), level=ZSTD_LEVEL), np.uint8)
+    return np.frombuffer(zstd_encode(planes.tobytes(), level=ZSTD_LEVEL), np.uint8)
 
 
 def _decompressed(packed: np.ndarray, kind: np.dtype, columns: int) -> np.ndarray:
-    planes = np.frombuffer(zstd_decode(packed), np.uint8).reshape(columns * kind.itemsize, -1)
+    planes = np.frombuffer(zstd_decode(packed.tobytes()), np.uint8).reshape(columns * kind.itemsize, -1)
     return cv2.transpose(planes).view(kind) if planes.size else np.empty((0, columns), kind)

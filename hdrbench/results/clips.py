@@ -7,21 +7,26 @@ from pathlib import Path
 
 import numpy as np
 
+from hdrbench.catalog.method_card import MethodCard
 from hdrbench.core.atomic import read_checked
 from hdrbench.core.encoding import Declared
 from hdrbench.core.errors import InputError
-from hdrbench.core.settings import digest
+from hdrbench.core.job import Job, Task
+from hdrbench.core.plugins import module_of
 from hdrbench.core.store import Store, read_record
 from hdrbench.datasets.opening import open_outputs
 from hdrbench.datasets.recording import Recording, open_reference
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor, threads
-from hdrbench.methods import controls
+from hdrbench.methods.method import Method
 from hdrbench.metrics.picture import Picture
 from hdrbench.protocol.camera import capture, exposed
 from hdrbench.results.origins import SceneOrigin
 from hdrbench.results.record import JobRecord, MethodRecord, Showing
-from hdrbench.results.stored_clips import MISSING, StoredScene, open_prediction
+from hdrbench.results.stored_clips import MISSING, StoredScene, checksum_of_files, open_prediction
+
+CONTROLS = "hdrbench.methods.controls"  # the only code that a stored record may name and have run
+CONTROL_KEYS = {"entry", "parameters", "sees_reference", "anchored", "mosaic", "transfer", "primaries"}
 
 
 @dataclass(frozen=True)
@@ -65,12 +70,13 @@ class SceneClips:
             raise InputError(f"{self.sdr.name}: is an SDR input, which has no reference")
         return found
 
-    def output(self, job: JobRecord, method: MethodRecord, store: Store) -> Clip:
+    def output(self, job: JobRecord, method: MethodRecord, task: Task, store: Store) -> Clip:
         """Open a method's output, without running any code of the user's.
 
         Args:
             job: The method's job on this scene.
             method: The method.
+            task: What the protocol asked of it.
             store: The store of the job's own run.
 
         Returns:
@@ -82,23 +88,19 @@ class SceneClips:
             return open_prediction(store.prediction(job.prediction), self.sdr, job.checksum)
         if method.outputs and job.key:
             return self._made_elsewhere(job, method, store)
-        module, _, name = method.entry.rpartition(":")
-        if module != controls.__name__ or method.stored or method.from_leaderboard:
+        if module_of(method.entry) != CONTROLS or method.stored or method.from_leaderboard:
             raise InputError(
                 f"the output of {job.method} on {job.scene} was not kept. Repeat the run with --force, and "
                 "without --no-keep-predictions."
             )
-        parameters = {
-            key: value for key, value in method.parameters.items() if key not in ("mosaic", "anchored")
-        }
-        if method.sees_reference:
-            parameters["reference"] = self.reference
-        return getattr(controls, name)(self.sdr, **parameters)
+        card = MethodCard.parse(method.model_dump(include=CONTROL_KEYS), f"method {job.method}")
+        reference = self.reference if card.sees_reference else None
+        return Method(job.method, card).load()(self.sdr, job=Job(task=task), reference=reference)
 
     def _made_elsewhere(self, job: JobRecord, method: MethodRecord, store: Store) -> Clip:
         facts = read_checked(store.facts(str(job.key))) or {}
         files = [Path(file) for file in facts.get("files", ())]
-        if not files or digest(*store.hashes(files).values()) != facts["files_hash"]:
+        if not files or checksum_of_files(store.hashes(files).values()) != job.checksum:
             raise InputError(f"{method.outputs}: may have changed since it was scored. Repeat the run.")
         declared = Declared.parse(method.parameters, f"method {job.method}")
         return open_outputs(files, job.method, declared, len(self.sdr))

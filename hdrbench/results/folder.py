@@ -139,8 +139,9 @@ class Results:
         if method is None:
             clip = clips.sdr.linearised() if as_scored else clips.sdr
         elif method in jobs:
-            job = jobs[method]
-            clip, showing = clips.output(job, self.run.methods[method], self._store(job.folder)), job.shown
+            job, task = jobs[method], self.run.datasets[dataset].protocol.task
+            clip = clips.output(job, self.run.methods[method], task, self._store(job.folder))
+            showing = job.shown
         elif method == REFERENCE:
             clip = clips.reference
         else:

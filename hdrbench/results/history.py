@@ -73,10 +73,22 @@ def store_keys(run: RunRecord) -> set[str]:
     Returns:
         The keys of its inputs, fitted weights, outputs and previews.
     """
-    scenes = [scene for dataset in run.datasets.values() for scene in dataset.scenes.values()]
-    keys = {key for scene in scenes for key in (scene.input, scene.preview)}
-    keys |= {key for job in run.jobs for key in (job.key, job.fit, job.prediction, job.preview)}
-    return set(filter(None, keys))
+    inputs = {scene.input for dataset in run.datasets.values() for scene in dataset.scenes.values()}
+    of_jobs = {key for job in run.jobs for key in (job.key, job.fit, job.prediction) if key}
+    return inputs | of_jobs | preview_keys(run)
+
+
+def preview_keys(run: RunRecord) -> set[str]:
+    """List the previews that a run refers to in its store.
+
+    Args:
+        run: The run's record.
+
+    Returns:
+        Their keys.
+    """
+    of_scenes = [scene.preview for dataset in run.datasets.values() for scene in dataset.scenes.values()]
+    return set(filter(None, [*of_scenes, *(job.preview for job in run.jobs)]))
 
 
 def _earlier_places(folder: Path) -> list[Path]:
@@ -111,13 +123,16 @@ def _rows(results: Results) -> list[tuple[Setting, str, str, str]]:
 
 
 def _identities(run: RunRecord) -> dict[tuple[object, ...], object]:
-    """What each of its scenes, methods and metrics was. Two releases may hash the same thing differently."""
+    """What each of its scenes, outputs, methods and metrics was. Two releases may hash one differently."""
     release, settings = run.versions.get("hdrbench"), _settings(run)
     found: dict[tuple[object, ...], object] = {}
     for name, dataset in run.datasets.items():
         found |= {
             ("scene", release, settings[name], key): scene.input for key, scene in dataset.scenes.items()
         }
+    for job in run.jobs:
+        if job.checksum is not None:
+            found["output", release, settings[job.dataset], job.scene, job.method] = job.checksum
     found |= {("method", release, name): method.fingerprint for name, method in run.methods.items()}
     found |= {("metric", release, name): metric.version for name, metric in run.metrics.items()}
     return found
@@ -133,7 +148,12 @@ def _still_standing(earlier: Results, later: Sequence[Results]) -> Results:
 
     def stands(row: tuple[Setting, str, str, str]) -> bool:
         setting, scene, method, metric = row
-        parts = {("scene", release, setting, scene), ("method", release, method), ("metric", release, metric)}
+        parts: set[tuple[object, ...]] = {
+            ("scene", release, setting, scene),
+            ("output", release, setting, scene, method),
+            ("method", release, method),
+            ("metric", release, metric),
+        }
         return (
             row not in replaced and not parts & changed and not earlier.run.methods[method].from_leaderboard
         )

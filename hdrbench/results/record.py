@@ -9,6 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hdrbench.core.job import Task
+
 FORMAT = 1
 
 
@@ -50,7 +52,7 @@ class Origin(Record):
 
 
 class ProtocolRecord(Record):
-    """The protocol that a dataset ran under: the fields of `Protocol`, and its hash."""
+    """The protocol that a dataset ran under: the fields of `Protocol`, with its hash and its task."""
 
     name: str
     hash: str
@@ -59,6 +61,7 @@ class ProtocolRecord(Record):
     camera: dict[str, Any] | None = None
     display: dict[str, Any] = Field(default_factory=dict)
     absolute: bool = False
+    task: Task = "known-camera"
 
 
 class Showing(Record):

@@ -1,6 +1,7 @@
 """Clips in the store: writing their frames, and opening them. None can run code when it is read."""
 
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import partial
@@ -77,6 +78,18 @@ def write_prediction(folder: NewFolder, index: int, frame: np.ndarray, codes: np
         codes: The input that it was made from.
     """
     folder.write(f"{index:06d}{Layout.PACKED}", packing.pack_output(frame, codes))
+
+
+def checksum_of_files(hashes: Iterable[str]) -> int:
+    """Give an output that was made elsewhere a checksum, like that of a stored one.
+
+    Args:
+        hashes: The SHA-256 of each of its files, in order.
+
+    Returns:
+        The checksum.
+    """
+    return zlib.crc32("".join(hashes).encode())
 
 
 @dataclass(frozen=True)

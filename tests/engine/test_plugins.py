@@ -112,3 +112,14 @@ def test_one_command_finds_the_usual_mistakes(cli, result, failed, words):
     assert [line.split()[0] for line in outcome.out.splitlines() if "FAILED" in line] == failed
     assert outcome.status == bool(failed)
     assert words in outcome.out
+
+
+@pytest.mark.slow
+def test_workers_keep_two_plugins_apart_and_make_the_same_random_network(scenes):
+    Path("net.py").write_text(
+        "import torch\nTOP = float(torch.rand(()))\n"
+        "def net(sdr):\n    return sdr.linearised().map(lambda f: f + TOP * (f == 1))"
+    )
+    methods = [plugin("a", "flat", 0), "net.py:net", plugin("b", "lift", 1)]
+    one, two = (hdrbench.run(methods, scenes, "pu21_psnr", out=f"{jobs}", jobs=jobs) for jobs in (1, 2))
+    np.testing.assert_allclose(one.value, two.value, atol=1e-4)

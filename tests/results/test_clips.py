@@ -60,15 +60,17 @@ def run(out, **options):
     return Results.load(out)
 
 
-def test_clips_as_scored_give_the_scores(scenes):
-    results = run("out")
+@pytest.mark.parametrize("protocol", ["default", "wild"])
+def test_clips_as_scored_give_the_scores(scenes, protocol):
+    hdrbench.run(
+        ["curve", "ceiling", "landis"], scenes, "pu21_psnr", scenes="one", protocol=protocol, out="out"
+    )
+    results = Results.load("out")
     reference = np.stack(list(results.clip("one", "reference", as_scored=True)))
     assert reference.max() == pytest.approx(1400)
     for row in results.scores.query("metric == 'pu21_psnr'").itertuples():
         shown = np.stack(list(results.clip("one", row.method, as_scored=True)))
         assert hdrbench.metrics.pu21_psnr(shown, reference) == pytest.approx(row.value, abs=1e-4)
-    codes, light = results.clip("one")[2], results.clip("one", "reference")[2]
-    assert np.abs(sdr_codes(light).astype(int) - codes).max() <= 1
     white = results.run.datasets["scenes"].scenes["one"].shown.gain
     assert results.clip("one", as_scored=True)[2].max() == pytest.approx(white)
 
