@@ -72,7 +72,8 @@ def test_clips_as_scored_give_the_scores(scenes, protocol):
         shown = np.stack(list(results.clip("one", row.method, as_scored=True)))
         assert hdrbench.metrics.pu21_psnr(shown, reference) == pytest.approx(row.value, abs=1e-4)
     white = results.run.datasets["scenes"].scenes["one"].shown.gain
-    assert results.clip("one", as_scored=True)[2].max() == pytest.approx(white)
+    expected = (white * results.clip("one").linearised()[2]).clip(0.02, 1400)
+    np.testing.assert_allclose(results.clip("one", as_scored=True)[2], expected, rtol=1e-6)
 
 
 def test_a_large_input_is_not_kept_and_nothing_else_changes(scenes, monkeypatch):
