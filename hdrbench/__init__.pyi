@@ -3,7 +3,9 @@ from . import metrics as metrics
 from . import training as training
 from .commands.bundle import bundle as bundle
 from .commands.check_method import check_method as check_method
+from .commands.diagnose import diagnose as diagnose
 from .commands.expand import expand as expand
+from .commands.figure import figure as figure
 from .commands.render import render as render
 from .commands.report import report as report
 from .commands.reproduce.command import reproduce as reproduce

@@ -95,12 +95,14 @@ def _write(folder: Path, texts: Mapping[str, str], results: Results, found: Sequ
         for old in folder.glob(pattern):
             if old.name not in texts:
                 old.unlink()
-    for stem, summary in zip(_stems([summary.name for summary in found]), found, strict=True):
+    for stem, summary in zip(file_stems([summary.name for summary in found]), found, strict=True):
         figures.ranking(folder / f"figure-{stem}-ranking.pdf", summary.title, summary.columns, summary.labels)
         figures.quality_and_time(folder / f"figure-{stem}-time.pdf", summary)
         figures.histograms(folder / f"figure-{stem}-histograms.pdf", results, [summary.name], summary.labels)
     swept = sweeps(results.run, found)
-    for stem, sweep in zip(_stems([f"{sweep.dataset} {sweep.key}" for sweep in swept]), swept, strict=True):
+    for stem, sweep in zip(
+        file_stems([f"{sweep.dataset} {sweep.key}" for sweep in swept]), swept, strict=True
+    ):
         figures.sweep(folder / f"figure-{stem}-sweep.pdf", sweep)
     return write_page(results, folder, found[0].versus)
 
@@ -110,7 +112,7 @@ def _latex_files(found: Sequence[Summary], selection: Selection) -> dict[str, st
     found = [summary for summary in found if selection.methods(list(summary.rows))]
     of_suites = [manuscript.suite_table(*suite, selection) for suite in layouts.suites(found).items()]
     of_datasets = [manuscript.dataset_table(summary, selection) for summary in found]
-    stems = _stems([*(summary.name for summary in found), *("suite" for _ in of_suites)])
+    stems = file_stems([*(summary.name for summary in found), *("suite" for _ in of_suites)])
     files = {
         f"table-{stem}.tex": latex(table, label=f"tab:{stem}")
         for stem, table in zip(stems, [*of_datasets, *of_suites], strict=True)
@@ -119,8 +121,15 @@ def _latex_files(found: Sequence[Summary], selection: Selection) -> dict[str, st
     return files | {"tables.tex": latex_document([*of_suites, *in_full])}
 
 
-def _stems(names: Sequence[str]) -> list[str]:
-    """For each name, a part of a file's name that LaTeX accepts, and that no other has in any case."""
+def file_stems(names: Sequence[str]) -> list[str]:
+    """Turn names into parts of file names.
+
+    Args:
+        names: Any text, such as the names of datasets.
+
+    Returns:
+        For each, a stem that LaTeX accepts, and that no other has in any case.
+    """
     stems: dict[str, str] = {}
     for name in names:
         stem = base = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[:LONGEST_STEM] or "dataset"

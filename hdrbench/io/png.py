@@ -26,8 +26,8 @@ _NAMED_GAMMAS: dict[float, Transfer] = {
     2.4: "bt1886",
     1.961: "bt1886",  # FFmpeg writes this for frames of BT.709 video
 }
-_H273_CURVES: dict[Curve, int] = {"bt1886": 1, "gamma2.2": 4, "srgb": 13}
-_H273_REC709 = 1
+H273_CURVES: dict[Curve, int] = {"bt1886": 1, "gamma2.2": 4, "srgb": 13}
+H273_REC709 = 1
 # A quarter of the time of zlib's default level, for files that are a tenth larger.
 _ENCODER_OPTIONS = {"compression_level": "1", "pred": "paeth"}
 
@@ -150,7 +150,7 @@ def write_png(path: Path, codes: np.ndarray, curve: Curve) -> None:
         codes: Height × width × RGB, as 8-bit Rec.709 codes.
         curve: The curve of those codes.
     """
-    path.write_bytes(encode_png(codes, _H273_REC709, _H273_CURVES[curve]))
+    path.write_bytes(encode_png(codes, H273_REC709, H273_CURVES[curve]))
 
 
 def _gamma(chunks: dict[bytes, bytes]) -> Transfer | float | Unsupported | None:

@@ -1,0 +1,1 @@
+"""The parts of `figure`. `diagnose` shares its scenes, crops and sheets."""
