@@ -13,6 +13,7 @@ from .commands.run import run as run
 from .commands.score import score as score
 from .commands.store import stored as stored
 from .commands.train import train as train
+from .commands.view import view as view
 from .core.errors import InputError as InputError
 from .core.errors import JobsFailed as JobsFailed
 from .core.job import Job as Job

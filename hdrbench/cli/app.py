@@ -24,6 +24,7 @@ from hdrbench.cli import (
     score,
     store,
     train,
+    view,
 )
 from hdrbench.core.errors import InputError, JobsFailed
 from hdrbench.core.stopping import collect_rarely, stop_promptly
@@ -46,6 +47,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "report": report.report,
     "figure": figure.figure,
     "diagnose": diagnose.diagnose,
+    "view": view.view,
     "bundle": bundle.bundle,
     "reproduce": reproduce.reproduce,
     "check": check.check,

@@ -1,79 +1,152 @@
-"""What a report shows of a clip, gathered while it is scored: a few reduced frames, and a histogram."""
+"""What a report shows of a scene, gathered while it is scored. `results.previews` describes the files."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor
 
 from hdrbench.core.atomic import replacing
 from hdrbench.imaging.clip import Clip
-from hdrbench.imaging.colour import linearise, luminance, quantise
-from hdrbench.imaging.tensors import TINY, as_tensor, in_strips
+from hdrbench.imaging.colour import code_table, linearise, luminance
+from hdrbench.imaging.tensors import TINY, as_tensor
 from hdrbench.io.picture import as_jpeg
+from hdrbench.io.web_video import WebVideo
 from hdrbench.metrics.picture import Picture
 from hdrbench.protocol.camera import clipped
-from hdrbench.results.previews import BINS, FRAMES, KNEE, LARGEST_ERROR, SIDE, STOPS, TOP
+from hdrbench.results.previews import BINS, KEY_INTERVAL, KNEE, STOPS, TOP
 
+MOST_FRAMES = 300  # of a longer clip, only the start is kept
+STILL_SIDE, POSTER_SIDE = 768, 192  # the most pixels along the longer side
+STILL_QUALITY, POSTER_QUALITY = 92, 80
+# A video's frames get smaller as it gets longer, which bounds both the time and the file.
+VIDEO_PIXELS = 5e6
+FEWEST_PIXELS, MOST_PIXELS = 320 * 180, 480 * 270  # of one frame
 COUNTED_SIDE = 96  # about so many rows and columns of each frame go into the histogram
-SAMPLED_SIDE = 32  # and so many are kept unchanged, to find where methods differ
+
+
+@dataclass
+class _Preview:
+    """One file's content so far."""
+
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    videos: dict[str, WebVideo] = field(default_factory=lambda: defaultdict(lambda: WebVideo(KEY_INTERVAL)))
+
+    def count(self, kind: str, light: Tensor) -> None:
+        stops = luminance(light).clamp_(min=TINY).log2_().clamp_(*STOPS)
+        counts = stops.cpu().histc(BINS, *STOPS).numpy().astype(np.int64)
+        self.arrays[f"{kind}-counts"] = self.arrays.get(f"{kind}-counts", 0) + counts
+
+    def save(self, path: Path, **common: np.ndarray) -> None:
+        arrays = self.arrays | common
+        for kind, video in self.videos.items():
+            arrays[f"{kind}-video"] = np.frombuffer(b"".join(video.packets), np.uint8)
+            arrays[f"{kind}-packets"] = np.array([len(packet) for packet in video.packets])
+        with replacing(path) as partial, partial.open("wb") as file:
+            np.savez(file, allow_pickle=False, **arrays)
 
 
 class Previews:
-    """Light is relative to the input's white, which is `white` on the display."""
+    """The previews of one scene and its outputs.
+
+    Different labels may be added from different threads, but each label's frames must come in order.
+    """
 
     def __init__(self, sdr: Clip, white: float, paths: Mapping[str | None, Path]) -> None:
-        """`paths` has a file for each output, and under None one for the input and the reference."""
-        self.sdr, self.white, self.paths = sdr, white, paths
-        self.indices = np.unique(np.linspace(0, len(sdr) - 1, FRAMES).round().astype(int))
-        factor = math.ceil(max(sdr.height, sdr.width) / SIDE)
-        self.size = math.ceil(sdr.width / factor), math.ceil(sdr.height / factor)
-        self.step = max(1, min(sdr.height, sdr.width) // COUNTED_SIDE)
-        self.arrays: dict[str | None, dict[str, np.ndarray]] = {label: {} for label in paths}
+        """Start with no frames.
+
+        Args:
+            sdr: The scene's input.
+            white: The light of the input's white on the display, in cd/m².
+            paths: The file to write for each output's label, and under None that of the scene itself.
+                Other labels are ignored.
+        """
+        assert sdr.curve is not None
+        self._sdr, self._white, self._paths = sdr, white, paths
+        self._previews = {label: _Preview() for label in paths}
+        self._length = min(len(sdr), MOST_FRAMES)
+        self._size = _preview_size(sdr.width, sdr.height, self._length)
+        self._input_codes = _log_codes(np.array(code_table(sdr.curve))[None], 1.0, (0.0, TOP))
 
     def add(self, index: int, label: str | None, picture: Picture | None, reference: Picture | None) -> None:
-        if label not in self.paths:
+        """Take in one frame. This is the `watch` of `evaluate`.
+
+        Args:
+            index: The frame's index.
+            label: The output's label, or None for the scene itself.
+            picture: The output's frame. Under None it is the reference's, if the scene has one.
+            reference: Not used.
+        """
+        if (preview := self._previews.get(label)) is None:
             return
-        arrays, shown = self.arrays[label], index in self.indices
         if picture:
-            kind, gain = "output" if label else "reference", picture.gain / self.white
-            self._count(arrays, kind, picture.frame[:: self.step, :: self.step] * gain)
-            if shown:
-                light = self._light(picture.frame, gain)
-                arrays[f"{kind}-{index}"] = as_jpeg(light)
-                arrays[f"sample-{index}"] = light[
-                    :: -(-len(light) // SAMPLED_SIDE), :: -(-light.shape[1] // SAMPLED_SIDE)
-                ]
+            self._add_light(preview, "output" if label else "reference", index, picture)
         if label is None:
-            codes, curve = self.sdr[index], self.sdr.sdr_curve
-            self._count(arrays, "input", as_tensor(linearise(codes[:: self.step, :: self.step], curve)))
-            if shown:
-                arrays[f"input-{index}"] = as_jpeg(self._light(as_tensor(linearise(codes, curve)), 1))
-                arrays[f"clipped-{index}"] = self._grey(as_tensor(clipped(codes)).float())
-        elif shown and picture and reference:
-            error = in_strips(
-                lambda a, b: (a - b).abs_() @ a.new_full([3], 1 / 3), picture.pu_rgb, reference.pu_rgb
-            )
-            arrays[f"error-{index}"] = self._grey(error / LARGEST_ERROR)
+            self._add_input(preview, index)
 
     def save(self) -> None:
-        for label, path in self.paths.items():
-            with replacing(path) as partial, partial.open("wb") as file:
-                np.savez(file, allow_pickle=False, frames=self.indices, **self.arrays[label])
+        """Write the files."""
+        for label, path in self._paths.items():
+            self._previews[label].save(path, frames=np.arange(self._length), size=np.array(self._size))
 
-    def _count(self, arrays: dict[str, np.ndarray], kind: str, light: Tensor) -> None:
-        counts = luminance(light).clamp_(min=TINY).log2_().clamp_(*STOPS).cpu().histc(BINS, *STOPS).numpy()
-        arrays[f"{kind}-counts"] = arrays.get(f"{kind}-counts", 0) + counts.astype(np.int64)
+    def _add_light(self, preview: _Preview, kind: str, index: int, picture: Picture) -> None:
+        gain = picture.gain / self._white
+        preview.count(kind, picture.frame[self._counted] * gain)
+        if index < self._length:
+            limits = picture.limits[0] / self._white, picture.limits[1] / self._white
+            codes = _log_codes(self._reduced(picture.frame.cpu().numpy()), gain, limits)
+            self._keep(preview, kind, index, codes)
 
-    def _reduced(self, pixels: Tensor) -> Tensor:
-        return torch.from_numpy(cv2.resize(pixels.cpu().numpy(), self.size, interpolation=cv2.INTER_AREA))
+    def _add_input(self, preview: _Preview, index: int) -> None:
+        codes = self._sdr[index]
+        preview.count("input", as_tensor(linearise(codes[self._counted], self._sdr.curve)))
+        if index < self._length:
+            reduced = self._reduced(codes)
+            self._keep(preview, "input", index, cv2.LUT(reduced, self._input_codes))
+            mask = clipped(reduced).view(np.uint8) * np.uint8(255)
+            self._keep(preview, "clipped", index, cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB))
 
-    def _light(self, frame: Tensor, gain: float) -> np.ndarray:
-        light = (self._reduced(frame) * (gain / KNEE)).clamp_(0, TOP / KNEE)
-        return quantise(light.log1p_() / math.log1p(TOP / KNEE)).numpy()
+    @property
+    def _counted(self) -> tuple[slice, slice]:
+        every = slice(None, None, max(1, min(self._sdr.height, self._sdr.width) // COUNTED_SIDE))
+        return every, every
 
-    def _grey(self, plane: Tensor) -> np.ndarray:
-        return as_jpeg(quantise(self._reduced(plane).clamp(max=1)).numpy())
+    def _reduced(self, frame: np.ndarray) -> np.ndarray:
+        # To average all the pixels of every frame of a video would take longer than some metrics do.
+        interpolation = cv2.INTER_AREA if self._length == 1 else cv2.INTER_LINEAR
+        return cv2.resize(frame, self._size, interpolation=interpolation)
+
+    def _keep(self, preview: _Preview, kind: str, index: int, codes: np.ndarray) -> None:
+        if self._length == 1:
+            preview.arrays[f"{kind}-{index}"] = as_jpeg(codes, STILL_QUALITY)
+        else:
+            preview.videos[kind].add(codes)
+        if index == self._length // 2:
+            size = _scaled(*self._size, POSTER_SIDE / max(self._size))
+            poster = cv2.resize(codes, size, interpolation=cv2.INTER_AREA)
+            preview.arrays[f"{kind}-poster"] = as_jpeg(poster, POSTER_QUALITY)
+
+
+def _preview_size(width: int, height: int, length: int) -> tuple[int, int]:
+    if length == 1:
+        return _scaled(width, height, STILL_SIDE / max(width, height))
+    pixels = min(max(VIDEO_PIXELS / length, FEWEST_PIXELS), MOST_PIXELS)
+    return _scaled(width, height, math.sqrt(pixels / (width * height)))
+
+
+def _scaled(width: int, height: int, scale: float) -> tuple[int, int]:
+    """Pictures are never enlarged. A reduced one has even sides, which video takes with no padding."""
+    if scale >= 1:
+        return width, height
+    return max(1, 2 * round(width * scale / 2)), max(1, 2 * round(height * scale / 2))
+
+
+def _log_codes(frame: np.ndarray, gain: float, limits: tuple[float, float]) -> np.ndarray:
+    """The codes of `frame` × `gain`, clamped to `limits`. The frame is overwritten."""
+    low, high = (min(limit, TOP) / KNEE for limit in limits)
+    logarithm = as_tensor(frame).mul_(gain / KNEE).clamp_(low, high).add_(1).log_()
+    return cv2.convertScaleAbs(logarithm.numpy(), alpha=255 / math.log1p(TOP / KNEE))

@@ -59,16 +59,17 @@ def read_picture(path: Path, content: Callable[[], bytes] | None = None) -> Stor
         return _with_gain_map(stored, header, content or path.read_bytes, tags)
 
 
-def as_jpeg(codes: np.ndarray) -> np.ndarray:
-    """Encode a picture as a JPEG that loses little.
+def as_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:
+    """Encode a picture as a JPEG with chroma at full resolution.
 
     Args:
         codes: Grey or RGB, as uint8.
+        quality: The quality on libjpeg's scale, from 1 to 100.
 
     Returns:
         The bytes of the file, as an array.
     """
-    return np.frombuffer(_jpeg_bytes(codes, quality=95, subsampling=0), np.uint8)
+    return np.frombuffer(_jpeg_bytes(codes, quality=quality, subsampling=0), np.uint8)
 
 
 def through_jpeg(codes: np.ndarray, quality: int) -> np.ndarray:

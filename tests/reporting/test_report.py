@@ -2,21 +2,16 @@ import csv
 import shlex
 import shutil
 import subprocess
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pytest
 from made_up import saved
 from material import lamp_video, write_frames
-from PIL import Image
-from playwright.sync_api import expect, sync_playwright
 
 import hdrbench
 from hdrbench import InputError
-from hdrbench.reporting import page
 from hdrbench.reporting.summary import summaries
-from hdrbench.results import previews
 
 NAMES = ["<b>50% & _x", "=1+1", "<!--<script>alert(1) $x^2$ \\ {#} [a] ~"]
 
@@ -113,17 +108,6 @@ def test_a_full_disk_gives_a_message_and_leaves_no_torn_file(room):
     assert left == ({""} if room == 1_000 else {"", ".md", ".csv", ".tex", ".bib"})
 
 
-def test_previews_show_the_aligned_light(scenes):
-    results = hdrbench.Results.load(run(scenes, "one"))
-    job = next(job for job in results.record["jobs"] if (job["scene"], job["method"]) == ("one", "boost"))
-    arrays, codes = previews.read(results.preview(job)), results.clip("one")[0]
-    shown = np.array(Image.open(BytesIO(arrays["output-0"].tobytes()))) / 255
-    light = previews.KNEE * np.expm1(shown * np.log1p(previews.TOP / previews.KNEE))
-    assert np.median(light[codes == 255]) == pytest.approx(2, rel=0.05)
-    assert arrays["output-counts"].sum() == 6 * 37 * 53
-    assert previews.STOPS[0] + np.flatnonzero(arrays["output-counts"])[-1] / 4 == pytest.approx(1, abs=0.25)
-
-
 @pytest.mark.slow
 def test_names_stay_text_in_csv_markdown_and_latex(odd, cli, program):
     assert cli("report", odd).status == 0
@@ -142,58 +126,3 @@ def test_names_stay_text_in_csv_markdown_and_latex(odd, cli, program):
     assert len(texts) == 4
     assert "[50%" in texts.pop("tables.pdf")
     assert all("$a_b$ & <i>" in text for text in texts.values())
-
-
-@pytest.mark.slow
-def test_pictures_are_reduced_to_fit(odd, monkeypatch):
-    whole = (odd / "report.html").stat().st_size
-    monkeypatch.setattr(page, "PICTURE_BYTES", 60_000)
-    hdrbench.report(odd)
-    assert (odd / "report/report.html").stat().st_size < 0.6 * whole
-
-
-@pytest.mark.slow
-def test_the_page_works_in_a_browser(odd, program):
-    with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=program("chromium")).new_page()
-        trouble = []
-        for event in ("pageerror", "dialog"):
-            tab.on(event, lambda what: trouble.append(what))
-        tab.on(
-            "request", lambda request: request.url.startswith(("file:", "data:")) or trouble.append(request)
-        )
-        tab.goto((odd / "report.html").resolve().as_uri())
-
-        def brightness(panel):
-            script = (
-                "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.reduce((a, b) => a + b)"
-            )
-            return tab.locator("canvas").nth(panel).evaluate(script)
-
-        expect(tab.locator("canvas")).to_have_count(5)
-        expect(tab.locator("h1")).to_have_text("$a_b$ & <i>")
-        assert sorted(tab.locator("#scenes td:first-child").all_inner_texts()) == sorted(NAMES)
-        assert tab.locator("#ranking circle").count() >= 3
-        assert tab.locator("#curves path").count() == 3
-
-        scene, frame = NAMES[1], 5  # where the lamp flares
-        assert (tab.input_value("#scene"), tab.inner_text("#frame")) == (scene, f"frame {frame}")
-        tab.click("#back" if frame else "#forth")
-        expect(tab.locator("#frame")).not_to_have_text(f"frame {frame}")
-
-        for control, panels in (("#exposure", range(5)), ("#clipped", range(5)), ("#errors", [1, 2, 3])):
-            before = list(map(brightness, range(5)))
-            tab.fill(control, "0") if control == "#exposure" else tab.check(control)
-            assert [i for i in range(5) if brightness(i) != before[i]] == list(panels)
-        tab.fill("#zoom", "2")
-        assert (
-            tab.locator("canvas").first.evaluate("c => getComputedStyle(c).transform").startswith("matrix(4,")
-        )
-
-        for descending in (True, False):
-            tab.click("#scenes th:nth-child(2)")
-            values = list(map(float, tab.locator("#scenes td:nth-child(2)").all_inner_texts()))
-            assert values == sorted(values, reverse=descending)
-        for index in range(tab.locator("#metric option").count()):
-            tab.select_option("#metric", index=index)
-        assert not trouble

@@ -1,74 +1,209 @@
-const HEAT = [[0, 0, 4], [66, 10, 104], [147, 38, 103], [221, 81, 58], [252, 165, 10], [252, 255, 164]];
-const view = { x: 0.5, y: 0.5, panels: [], mask: null, turn: 0 };
+// The viewer's panels. All of them are drawn at once, after every frame has arrived, so they stay in step.
+import {
+  DATA,
+  detailsOf,
+  frameWord,
+  INPUT,
+  methodStyle,
+  named,
+  REFERENCE,
+  subjects,
+  withUnit,
+} from "page/data.js";
+import { byId, element } from "page/dom.js";
+import { Panel } from "page/panel.js";
+import { outlineOf } from "page/pixels.js";
+import { openHdr, SDR } from "page/screens.js";
+import { chosen, update, view, watch } from "page/state.js";
+import { canDecodeVideo, exactTracks, previewTracks } from "page/tracks.js";
 
-async function pixelsOf(base64) {
-  if (!base64) return null;
-  const image = Object.assign(new Image(), { src: "data:image/jpeg;base64," + base64 });
-  await image.decode();
-  const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
-  context.drawImage(image, 0, 0);
-  return context.getImageData(0, 0, image.width, image.height);
+const PANEL_SIDE = 210; // a panel is at least as large as a square with this side, in CSS pixels
+const ARRANGEMENT = ["dataset", "scene", "layout", "left", "right", "exact", "hdr"];
+const APPEARANCE = ["metric", "frame", "exposure", "clipped", "error", "flipped"];
+
+/** What the viewer shows now. `frames` has the numbers that can be shown, and `pointer` the point to read. */
+export const stage = { panels: [], frames: [], isPlaying: false, pointer: null, source: "" };
+
+let hdr = null;
+let opened = {};
+let needsPanels = true;
+let needsDrawing = false;
+let drawing = null;
+
+/** Keep the panels in step with the view. */
+export function startViewer() {
+  watch(ARRANGEMENT, rearrange);
+  watch(APPEARANCE, redraw);
+  openHdr().then((format) => {
+    hdr = format;
+    byId("hdr-choice").hidden = !hdr;
+    if (hdr && view.hdr) rearrange();
+  });
 }
 
-async function showFrame(dataset, metricIndex, scene, frame) {
-  const turn = ++view.turn, metric = dataset.metrics[metricIndex];
-  const outputs = dataset.methods.map((method, index) => {
-    const value = scene.curves[metricIndex]?.[index][frame?.number];
-    return { label: method.label, colour: colourOf(dataset, index), ranked: method.ranked, picture: frame?.outputs[index], error: frame?.errors[index], score: value == null ? "" : shown(value, metric) };
-  });
-  const panels = [{ label: "SDR input", picture: frame?.input }, ...outputs, { label: "Reference", picture: frame?.reference }].filter((panel) => panel.picture);
-  const [mask, ...decoded] = await Promise.all([frame?.clipped, ...panels.flatMap((panel) => [panel.picture, panel.error])].map(pixelsOf));
-  if (turn !== view.turn) return;
-  $("panels").replaceChildren();
-  const most = scene.size[0] > 1.3 * scene.size[1] ? 4 : 6;
-  $("panels").style.setProperty("--across", Math.max(3, Math.ceil(panels.length / Math.ceil(panels.length / most) || 0)));
-  view.mask = mask;
-  view.panels = panels.map((panel, index) => {
-    const figure = add($("panels"), "figure", { style: `--colour: ${panel.colour ?? "white"}` });
-    const caption = add(figure, "figcaption");
-    add(caption, "b", { title: panel.label }, panel.label);
-    add(caption, "span", {}, panel.score ?? "");
-    const [picture, error] = decoded.slice(2 * index);
-    return { picture, error, canvas: add(add(figure, "div"), "canvas", { width: picture.width, height: picture.height }) };
-  });
-  $("frame").value = frame ? `frame ${frame.number}` : "";
-  $("viewer-hint").textContent = frame
-    ? `${scene.frames.length} of ${scene.size[2]} frames, as JPEG of ${mask.width}×${mask.height} from ${scene.size[0]}×${scene.size[1]}; scores are from the originals. Drag to pan. Arrow keys change the frame and the exposure.`
-    : "This run's store has no pictures. Repeat the run to make them.";
-  paint();
+/** Wait until the panels show the view. */
+export const drawn = () => drawing;
+
+/** Print each panel's light at `stage.pointer`. */
+export function showValues() {
+  const unit = chosen().scene.white ? "cd/m²" : "× the input's white";
+  for (const panel of stage.panels) panel.read(stage.pointer, unit);
 }
 
-function paint() {
-  const stops = +$("exposure").value, errors = $("errors").checked, marked = $("clipped").checked;
-  $("stops").value = `${stops > 0 ? "+" : stops < 0 ? "−" : ""}${Math.abs(stops)} stops`;
-  $("scale").hidden = !errors;
-  const light = (code) => DATA.knee * Math.expm1(code / 255 * Math.log1p(DATA.top / DATA.knee));
-  const tone = Uint8ClampedArray.from({ length: 256 }, (_, code) => 255 * (light(code) * 2 ** stops) ** (1 / 2.2));
-  const heat = [0, 1, 2].map((channel) => Uint8ClampedArray.from({ length: 256 }, (_, code) => {
-    const place = code / 255.01 * (HEAT.length - 1), low = Math.floor(place);
-    return HEAT[low][channel] + (place - low) * (HEAT[low + 1][channel] - HEAT[low][channel]);
-  }));
-  for (const { picture, error, canvas } of view.panels) {
-    const source = (errors && error || picture).data, tables = errors && error ? heat : [tone, tone, tone];
-    const result = new ImageData(picture.width, picture.height), data = result.data;
-    for (let at = 0; at < data.length; at += 4) {
-      const share = marked ? view.mask.data[at] / 255 * 0.6 : 0;
-      for (let channel = 0; channel < 3; channel++) data[at + channel] = tables[channel][source[at + channel]] * (1 - share) + share * (channel ? 220 : 0);
-      data[at + 3] = 255;
+function rearrange() {
+  needsPanels = true;
+  redraw();
+}
+
+/** Changes that come while a frame loads are drawn together afterwards. */
+function redraw() {
+  needsDrawing = true;
+  drawing ??= drawUntilCurrent();
+}
+
+async function drawUntilCurrent() {
+  byId("panels").ariaBusy = true;
+  try {
+    while (needsDrawing) {
+      needsDrawing = false;
+      await draw();
     }
-    canvas.getContext("2d").putImageData(result, 0, 0);
+  } catch (error) {
+    byId("panels").replaceChildren();
+    byId("viewer-note").textContent = error.message;
+    needsPanels = true;
+  } finally {
+    drawing = null;
+    byId("panels").ariaBusy = false;
   }
 }
 
-function pan(across = 0, down = 0) {
-  const zoom = 2 ** $("zoom").value, within = (centre) => Math.min(Math.max(centre, 0.5 / zoom), 1 - 0.5 / zoom);
-  view.x = within(view.x - across / zoom), view.y = within(view.y - down / zoom);
-  $("panels").style.setProperty("--view", `translate(${50 - 100 * zoom * view.x}%, ${50 - 100 * zoom * view.y}%) scale(${zoom})`);
+async function draw() {
+  const { dataset, scene } = chosen();
+  const details = await detailsOf(dataset, scene);
+  if (chosen().scene !== scene) return;
+  const tracks = openTracks(dataset, scene, details);
+  if (needsPanels) buildPanels(dataset, scene, details, tracks);
+  if (stage.frames.length && !stage.frames.includes(view.frame)) {
+    const distance = (number) => Math.abs(number - view.frame);
+    return update({ frame: stage.frames.reduce((a, b) => (distance(b) < distance(a) ? b : a)) });
+  }
+
+  const number = view.frame;
+  const contents = await loadContents(scene, details, tracks, number);
+  if (needsPanels) return;
+  const { metric } = chosen();
+  const curves = details.curves[dataset.metrics.indexOf(metric)];
+  for (const [place, panel] of stage.panels.entries()) {
+    if (contents[place].status === "fulfilled") panel.show(contents[place].value);
+    else panel.explain(contents[place].reason.message);
+    panel.score.textContent = scoreOf(panel.subject, Array.isArray(curves) ? curves : [], number);
+    panel.figure.classList.toggle("concealed", view.layout === "flip" && place !== Number(view.flipped));
+  }
+  stage.source = describeSource(scene, details);
+  byId("viewer-note").textContent = stage.source + limitations(dataset, scene, details);
+  showValues();
 }
 
-for (const id of ["exposure", "clipped", "errors"]) $(id).oninput = paint;
-$("zoom").oninput = () => pan();
-$("panels").onpointermove = ({ buttons, movementX, movementY }) => {
-  const box = view.panels[0]?.canvas.parentNode;
-  if (buttons && box) pan(movementX / box.clientWidth, movementY / box.clientHeight);
-};
+function openTracks(dataset, scene, details) {
+  byId("exact-choice").hidden = !(DATA.served && scene.white);
+  const isExact = view.exact && !byId("exact-choice").hidden;
+  if (opened.scene !== scene || opened.isExact !== isExact) {
+    opened = {
+      scene,
+      isExact,
+      tracks: isExact ? exactTracks(dataset, scene) : previewTracks(scene, details),
+    };
+  }
+  return opened.tracks;
+}
+
+const trackOf = (tracks, subject) =>
+  subject.index === undefined ? tracks[subject.name] : tracks.outputs[subject.index];
+
+function buildPanels(dataset, scene, details, tracks) {
+  needsPanels = false;
+  stage.frames = (tracks[INPUT] ?? tracks.outputs.find(Boolean))?.frames ?? [];
+  const all = subjects(dataset);
+  const present = all.filter((subject) => trackOf(tracks, subject) || details.failures[subject.index]);
+  const shown = view.layout === "all" ? present : [named(all, view.left), named(all, view.right)];
+  const colour = (subject) =>
+    subject.index === undefined ? "white" : methodStyle(dataset, subject).borderColor;
+  const format = (view.hdr && hdr) || SDR;
+  stage.panels = shown.map((subject) => new Panel(subject, colour(subject), format));
+  stage.panels[1]?.figure.classList.add("second");
+
+  const panels = byId("panels");
+  const aspect = scene.width / scene.height || 1;
+  panels.dataset.layout = view.layout;
+  panels.style.setProperty("--aspect", aspect);
+  panels.style.setProperty("--least-width", `${PANEL_SIDE * Math.sqrt(aspect)}px`);
+  panels.replaceChildren(...stage.panels.map((panel) => panel.figure));
+  if (view.layout === "wipe") panels.append(element("div", { class: "divider" }));
+}
+
+/** Load what each panel is to show. One panel's fault leaves the others whole. */
+async function loadContents(scene, details, tracks, number) {
+  const load = (track) => (track?.frames.includes(number) ? track.frame(number, stage.isPlaying) : null);
+  const loadIf = (isWanted, track) => (isWanted ? load(track)?.catch(() => null) : null);
+  const [mask, reference] = await Promise.all([
+    loadIf(view.clipped, tracks.clipped),
+    loadIf(view.error, tracks[REFERENCE]),
+  ]);
+  const outline = mask && outlineOf(mask);
+
+  const contentOf = async ({ subject }) => {
+    if (details.failures[subject.index]) throw new Error(`Failed: ${details.failures[subject.index]}`);
+    const frame = await load(trackOf(tracks, subject));
+    if (!frame) throw new Error(`No picture of this ${frameWord(scene)}.`);
+    // The previews of runs by different releases differ in size.
+    const matches = (other) => other?.width === frame.width && other.height === frame.height;
+    const content = {
+      frame,
+      gain: 2 ** view.exposure / (scene.white ?? 1),
+      outline: matches(mask) ? outline : null,
+    };
+    if (!view.error || subject.index === undefined) return content;
+    const stored = await load(tracks.errors[subject.index]);
+    if (stored) return { ...content, stored };
+    if (scene.white && matches(reference)) return { ...content, reference };
+    throw new Error("No reference to make an error map from.");
+  };
+  return Promise.allSettled(stage.panels.map(contentOf));
+}
+
+/** A method's score on one frame or, where it has none, on the whole scene. */
+function scoreOf(subject, curves, number) {
+  const { dataset, metric, scene } = chosen();
+  if (!metric || subject.index === undefined) return "";
+  const ofFrame = curves[subject.index]?.[number] ?? null;
+  if (ofFrame !== null) return withUnit(ofFrame, metric);
+  const ofScene = metric.values[dataset.scenes.indexOf(scene)][subject.index];
+  return ofScene === null ? "" : `${withUnit(ofScene, metric)} (scene)`;
+}
+
+function describeSource(scene, details) {
+  const frame = stage.panels.find((panel) => panel.content)?.content.frame;
+  if (!frame) {
+    if (details.reduced) return "This file has no room for this scene's pictures.";
+    return "This scene has no pictures here. A run stores them for the methods that it measures.";
+  }
+  if (frame.exact) return `The frames as they were scored, at ${scene.width}×${scene.height}.`;
+  const count = scene.length > 1 ? `${stage.frames.length} of ${scene.length} ${frameWord(scene)}s, at ` : "";
+  return `Compressed preview: ${count}${frame.width}×${frame.height} from ${scene.width}×${scene.height}. Scores are from the originals.`;
+}
+
+function limitations(dataset, scene, details) {
+  const notes = [];
+  if (details.reduced) notes.push("The run is too large for one file.");
+  if (details.input?.video && !opened.isExact && !canDecodeVideo) {
+    notes.push(
+      "This browser cannot decode the video here. It needs WebCodecs with H.264, and a local file or HTTPS.",
+    );
+  }
+  if (!DATA.served && scene.white)
+    notes.push("The command “hdrbench view RUN” shows every frame without loss.");
+  if (dataset.methods.some((method) => method.stored))
+    notes.push("Methods marked (stored) have no pictures.");
+  return notes.map((note) => ` ${note}`).join("");
+}
