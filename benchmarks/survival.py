@@ -15,7 +15,7 @@ import imagecodecs
 import numpy as np
 
 TESTS = Path(__file__).resolve().parent.parent / "tests"
-sys.path.insert(0, str(TESTS))
+sys.path.insert(0, str(TESTS / "support"))
 from faults import finish, kill_and_repeat, start, survivors, workers  # noqa: E402
 from material import lamp_video, until, write_frames, write_pfm  # noqa: E402
 

@@ -1,6 +1,5 @@
 """The job that records a scene's SDR input."""
 
-import math
 import time
 import zlib
 from functools import partial
@@ -12,7 +11,7 @@ from hdrbench.core.store import NewFolder, Store, new_folder
 from hdrbench.datasets.recording import Recording, open_reference
 from hdrbench.engine.facts import InputFacts
 from hdrbench.engine.plan import Take
-from hdrbench.engine.worker import Worker
+from hdrbench.engine.worker import Worker, is_large
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import threads
 from hdrbench.protocol.camera import clipped
@@ -20,7 +19,6 @@ from hdrbench.protocol.display import probe_indices
 from hdrbench.results.clips import is_compressed
 from hdrbench.results.stored_clips import Layout, Role, StoredScene, describe, write_frame
 
-KEPT_PIXELS = 10_000_000  # in all the frames of an input. A larger one is cheaper to make again than to keep
 HASHED_STRIDE = 7  # every so many rows and columns of a reference go into its hash
 
 
@@ -36,7 +34,7 @@ def render(take: Take, worker: Worker) -> None:
     """
     recording, started = Recording(take.scene, take.protocol), time.perf_counter()
     store, is_costly = worker.store, take.scene.is_slow_to_open or is_compressed(recording)
-    is_transient = math.prod(recording.like.shape) > KEPT_PIXELS and not is_costly
+    is_transient = is_large(recording.like) and not is_costly
     # One thread: a sum that is split another way could round a code the other way.
     with threads(1), new_folder(store.input(take.key), worker.scratch) as folder:
         writer = _SceneWriter(take, recording, folder, is_transient)

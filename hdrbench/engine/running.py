@@ -1,7 +1,5 @@
 """The jobs that run a method: fitting its weights, making its output, and trying it on the fixed picture."""
 
-import gc
-import math
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -25,8 +23,8 @@ from hdrbench.engine.facts import OutputFacts
 from hdrbench.engine.ledger import LIVE, evidence_home, first_difference
 from hdrbench.engine.plan import Causes, Fit, Trial
 from hdrbench.engine.probing import agree, probe_method
-from hdrbench.engine.rendering import KEPT_PIXELS, stored_clips
-from hdrbench.engine.worker import Worker
+from hdrbench.engine.rendering import stored_clips
+from hdrbench.engine.worker import Worker, release_memory
 from hdrbench.imaging.clip import Clip
 from hdrbench.methods.method import Method
 from hdrbench.methods.outputs import checked
@@ -88,8 +86,7 @@ def predict(order: Order[Trial], worker: Worker) -> None:
     """
     trial, store, method = order.planned, worker.store, order.planned.method
     sdr, reference = stored_clips(trial.take, store, method.card.sees_reference)
-    if math.prod(sdr.shape) > KEPT_PIXELS:
-        gc.collect()  # the last method may have left its frames in a cycle
+    release_memory(sdr)
     attempt, meter = _Attempt(order, method.entry, worker, str(trial)), _Meter(worker.reporter.progress)
     job = replace(
         attempt.job(meter.preparing), log=store.log(f"{trial.key}-program"), task=trial.take.protocol.task

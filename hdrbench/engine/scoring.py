@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,10 +13,12 @@ from hdrbench.engine.facts import OutputFacts, ScoreFacts, StoredScore, Verdict
 from hdrbench.engine.ledger import Gauge
 from hdrbench.engine.plan import Causes, Trial
 from hdrbench.engine.previews import Previews
-from hdrbench.engine.rendering import KEPT_PIXELS, stored_clips
+from hdrbench.engine.rendering import stored_clips
 from hdrbench.engine.running import made_elsewhere
-from hdrbench.engine.worker import Worker
+from hdrbench.engine.worker import Worker, is_large, release_memory
 from hdrbench.imaging.clip import Clip
+from hdrbench.imaging.tensors import threads
+from hdrbench.metrics import CRF, METRICS, cvvdp_jod
 from hdrbench.metrics.evaluation import Score, evaluate
 from hdrbench.protocol.display import Probes, Shown, probe_indices
 from hdrbench.results.previews import is_readable
@@ -56,59 +58,44 @@ def score(wanted: Sequence[Wanted], worker: Worker) -> dict[str, Verdict]:
     Returns:
         A verdict for each output, by its trial's key.
     """
-    take, store = wanted[0].trial.take, worker.store
-    display = take.protocol.display
-    sdr, reference = stored_clips(take, store)
-    threads = _thread_count(sdr, wanted, worker.device)
-    sdr = _keeping_latest(sdr, 2 * threads)
+    take = wanted[0].trial.take
+    sdr, reference = stored_clips(take, worker.store)
+    is_small = sdr.height * sdr.width < THREADED_PIXELS
+    count = 1 if is_small else _thread_count(len(sdr), wanted, worker.device)
+    sdr = _keeping_latest(sdr, 2 * count)
     if reference is not None and any(item.trial.method.card.sees_reference for item in wanted):
-        reference = _keeping_latest(reference, threads)
-    if reference is not None and math.prod(sdr.shape) <= KEPT_PIXELS:  # a larger one has these stored
-        reference = reference.remembering(probe_indices(len(sdr), display))
-    verdicts = {item.trial.key: Verdict() for item in wanted}
-    shown_reference, white, shown = _on_display(wanted, sdr, reference, verdicts, worker)
-    previews = Previews(sdr, white, _preview_paths(wanted, worker))
-    outputs = {
-        item.trial.key: (shown[item.trial.key], [gauge.metric for gauge in item.gauges])
-        for item in wanted
-        if item.trial.key in shown
-    }
-    progress = worker.reporter.progress
-    scores = evaluate(
-        outputs,
-        shown_reference,
-        sdr,
-        display.ppd,
-        worker.device,
-        progress,
-        watch=previews.add,
-        threads=threads,
-    )
+        reference = _keeping_latest(reference, count)
+    if reference is not None and not is_large(sdr):  # a large one has these frames stored
+        reference = reference.remembering(probe_indices(len(sdr), take.protocol.display))
+    with threads(1 if is_small else None):
+        release_memory(sdr)
+        screen = _align(wanted, sdr, reference, worker)
+        release_memory(sdr)
+        previews = Previews(sdr, screen.white, _preview_paths(wanted, worker))
+        metrics = {item.trial.key: [gauge.metric for gauge in item.gauges] for item in wanted}
+        scores = evaluate(
+            {key: (shown, metrics[key]) for key, shown in screen.outputs.items()},
+            screen.reference,
+            sdr,
+            take.protocol.display.ppd,
+            worker.device,
+            worker.reporter.progress,
+            watch=previews.add,
+            threads=count,
+        )
     for item in wanted:
         if not item.earlier:  # a kill must not leave its old scores beside its new preview
-            store.scores(item.trial.scores_key).unlink(missing_ok=True)
+            worker.store.scores(item.trial.scores_key).unlink(missing_ok=True)
     previews.save()
-    reference_shown = _showing(shown_reference) if shown_reference else Showing(gain=white)
     changed = _changed_gauges(wanted, worker)
-    for item in wanted:
-        key = item.trial.key
-        if not verdicts[key].failure:
-            facts = item.earlier or ScoreFacts(causes=dict(item.causes))
-            facts.shown, facts.reference_shown = (
-                _showing(shown[key]) if key in shown else None,
-                reference_shown,
-            )
-            verdicts[key].metric_failures = _add_scores(facts, item, scores.get(key, {}), changed, worker.run)
-            facts.write(store.scores(item.trial.scores_key))
-    return verdicts
+    return {item.trial.key: _store_scores(item, screen, scores, changed, worker) for item in wanted}
 
 
-def _thread_count(sdr: Clip, wanted: Sequence[Wanted], device: str) -> int:
+def _thread_count(length: int, wanted: Sequence[Wanted], device: str) -> int:
     """A user's metric, or another package's, may not be safe to call from two threads."""
-    metrics = [gauge.metric for item in wanted for gauge in item.gauges]
-    is_safe = all(isinstance(metric.version, int) for metric in metrics)
-    is_worth_it = device == "cpu" and sdr.height * sdr.width >= THREADED_PIXELS
-    return min(thread_limit(), MOST_THREADS, len(sdr)) if is_safe and is_worth_it else 1
+    names = {gauge.metric.name.removesuffix(CRF) for item in wanted for gauge in item.gauges}
+    is_safe = device == "cpu" and names <= METRICS.keys() - {cvvdp_jod.name}
+    return min(thread_limit(), MOST_THREADS, length) if is_safe else 1
 
 
 def _keeping_latest(clip: Clip, count: int) -> Clip:
@@ -116,17 +103,22 @@ def _keeping_latest(clip: Clip, count: int) -> Clip:
     return replace(clip, read=lru_cache(maxsize=count)(clip.read))
 
 
-def _on_display(
-    wanted: Sequence[Wanted],
-    sdr: Clip,
-    reference: Clip | None,
-    verdicts: Mapping[str, Verdict],
-    worker: Worker,
-) -> tuple[Shown | None, float, dict[str, Shown]]:
-    """The reference on the display, the light of the input's white there, and each output that aligns."""
-    protocol, shown = wanted[0].trial.take.protocol, {}
+@dataclass
+class _Screen:
+    """A scene's clips on the display, where the input's white is at `white` cd/m²."""
+
+    white: float
+    reference: Shown | None = None
+    outputs: dict[str, Shown] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)  # why an output could not be aligned
+
+
+def _align(wanted: Sequence[Wanted], sdr: Clip, reference: Clip | None, worker: Worker) -> _Screen:
+    protocol = wanted[0].trial.take.protocol
     probes = None if protocol.absolute else Probes(sdr, reference, protocol.display)
-    white = probes.display_gain if probes else protocol.display.white
+    screen = _Screen(probes.display_gain if probes else protocol.display.white)
+    if reference is not None:
+        screen.reference = probes.shown(reference) if probes else Shown(reference, screen.white)
     for item in wanted:
         key, method = item.trial.key, item.trial.method
         if reference is None and method.card.sees_reference:
@@ -134,16 +126,13 @@ def _on_display(
         scale = item.output.scale if item.output else method.scale
         try:
             output = _open_output(item, sdr, reference, worker)
-            shown[key] = (
-                probes.aligned(output) if probes else Shown(output, white if scale == "input" else 1.0)
-            )
+            as_stated = Shown(output, screen.white if scale == "input" else 1.0)
+            screen.outputs[key] = probes.aligned(output) if probes else as_stated
         except InputError:
             raise
         except Exception as error:
-            verdicts[key].failure = f"{type(error).__name__}: {error}"
-    if reference is None:
-        return None, white, shown
-    return probes.shown(reference) if probes else Shown(reference, white), white, shown
+            screen.failures[key] = f"{type(error).__name__}: {error}"
+    return screen
 
 
 def _open_output(item: Wanted, sdr: Clip, reference: Clip | None, worker: Worker) -> Clip:
@@ -181,21 +170,28 @@ def _changed_gauges(wanted: Sequence[Wanted], worker: Worker) -> set[str]:
     }
 
 
-def _add_scores(
-    facts: ScoreFacts, item: Wanted, scores: Mapping[str, Score], changed: set[str], run: str
-) -> dict[str, str]:
-    """Gives the cause for each metric that failed."""
-    failures = {}
+def _store_scores(
+    item: Wanted,
+    screen: _Screen,
+    scores: Mapping[str, Mapping[str, Score]],
+    changed: set[str],
+    worker: Worker,
+) -> Verdict:
+    key, verdict = item.trial.key, Verdict()
+    if key in screen.failures:
+        return Verdict(screen.failures[key])
+    facts = item.earlier or ScoreFacts(causes=dict(item.causes))
+    facts.shown = _showing(screen.outputs[key]) if key in screen.outputs else None
+    facts.reference_shown = _showing(screen.reference) if screen.reference else Showing(gain=screen.white)
     for gauge in item.gauges:
         name = gauge.metric.name
-        found = scores.get(name, Score())
+        found = scores[key][name] if key in scores else Score()
         if found.failure:
-            failures[name] = found.failure
+            verdict.metric_failures[name] = found.failure
         else:
+            only_in_run = worker.run if gauge.version in changed else None
             facts.scores[name] = StoredScore(
-                version=gauge.version,
-                value=found.value,
-                frames=found.frames,
-                only_in_run=run if gauge.version in changed else None,
+                version=gauge.version, value=found.value, frames=found.frames, only_in_run=only_in_run
             )
-    return failures
+    facts.write(worker.store.scores(item.trial.scores_key))
+    return verdict

@@ -13,7 +13,7 @@ from material import lamp_video, sdr_codes, write_frames
 import hdrbench
 from hdrbench import InputError, Results
 from hdrbench.core import cores
-from hdrbench.engine import rendering, scoring
+from hdrbench.engine import scoring, worker
 from hdrbench.io import packing, write_exr
 
 SHAPE = 5, 7, 3
@@ -78,7 +78,7 @@ def test_clips_as_scored_give_the_scores(scenes, protocol):
 
 def test_a_large_input_is_not_kept_and_nothing_else_changes(scenes, monkeypatch):
     kept = run("kept")
-    monkeypatch.setattr(rendering, "KEPT_PIXELS", 0)
+    monkeypatch.setattr(worker, "LARGE_PIXELS", 0)
     monkeypatch.setattr(scoring, "THREADED_PIXELS", 0)
     monkeypatch.setattr(scoring, "thread_limit", lambda: 3)
     dropped = run("dropped")
