@@ -68,9 +68,8 @@ def disk():
     options = "--frames", DENSE_FRAMES, "--metric", "pu21_psnr", "--out", "dense"
     measured("run", "--dataset", SOURCE, "--method", "dense.py:dense", *options)
     length, height, width = open_clip(SOURCE).head(DENSE_FRAMES).shape
-    print(
-        f"A dense output takes {size('dense/store/predictions') / (length * height * width):.2f} bytes a pixel."
-    )
+    pixels = length * height * width
+    print(f"A dense output takes {size('dense/store/predictions') / pixels:.2f} bytes a pixel.")
 
 
 def busy():
@@ -84,9 +83,7 @@ def busy():
         for process in others:
             process.kill()
             process.wait()
-    print(
-        f"A small run takes {alone:.1f} s of CPU alone, and {beside / alone:.2f} times that on a busy machine."
-    )
+    print(f"A small run takes {alone:.1f} s of CPU alone, and {beside / alone:.2f} times that when busy.")
 
 
 if __name__ == "__main__":

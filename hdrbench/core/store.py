@@ -251,7 +251,7 @@ class Store:
         return self.root / "earlier"
 
     def unfinished(self) -> set[str]:
-        """Return the keys that an interrupted command will need when it is repeated."""
+        """Return the tokens of interrupted runs, and the keys that they will need when they are repeated."""
         return set((read_checked(self.root / "unfinished.json") or {}).get("keys", ()))
 
     def set_unfinished(self, keys: set[str]) -> None:

@@ -17,9 +17,10 @@ from hdrbench.core.settings import digest
 from hdrbench.core.store import Store, read_record
 from hdrbench.core.watching import is_library
 from hdrbench.datasets import Dataset
-from hdrbench.engine.evidence import Evidence, locate
+from hdrbench.engine.evidence import Evidence, evidence_home, locate
 from hdrbench.engine.facts import Verdict
-from hdrbench.engine.ledger import Gauge, Ledger, evidence_home
+from hdrbench.engine.gauges import Gauge
+from hdrbench.engine.ledger import Ledger
 from hdrbench.engine.plan import Trial
 from hdrbench.engine.request import Parts, Request
 from hdrbench.methods.lookup import find_method

@@ -14,6 +14,7 @@ from hdrbench.core.settings import digest
 from hdrbench.core.sources import script_files, users_code
 from hdrbench.core.store import Store
 from hdrbench.core.watching import Opened, watching
+from hdrbench.methods.method import Method
 
 # Libraries open such files without Python seeing it, so a string in the code that names one counts as a use.
 CHECKPOINT_SUFFIXES = (
@@ -41,7 +42,8 @@ class Evidence:
         code: A hash of the used part of each Python file.
         files: The SHA-256 of each other file that was opened or named.
         folders: A hash of the names, sizes and times of the files in each folder that a parameter names.
-        probe: A summary of what the code made of a fixed picture, if it could be tried on one.
+        probe: A summary of what the code made of the test picture. It is empty if the code raised an error,
+            and None if it was too slow to be tried.
     """
 
     functions: list[str] | None = None
@@ -115,6 +117,9 @@ class Witness:
             self._opened.note(file)
         strings = users_code(self._sources(), self._functions).strings
         checkpoints = [text for text in strings if text.endswith(CHECKPOINT_SUFFIXES)]
+        # A path is often put together from a folder and a name.
+        folders = [path for path in self._existing(strings) if path.is_dir()] if checkpoints else []
+        checkpoints += [str(folder / name.lstrip("/")) for folder in folders for name in checkpoints]
         self._folders: dict[Path, str] = {}
         for path in self._existing([*_texts(parameters), *checkpoints]):
             if not path.is_dir():
@@ -221,3 +226,16 @@ def _folder_hash(folder: Path) -> str:
     """A folder may hold a whole dataset, so its files are not read."""
     stamps = {path.relative_to(folder).as_posix(): stamp(path) for path in folder.rglob("*")}
     return digest({name: found for name, found in stamps.items() if found and "__pycache__" not in name})
+
+
+def evidence_home(method: Method, entry: str) -> Path | None:
+    """Find the folder that the paths in a method's evidence start from.
+
+    Args:
+        method: The method.
+        entry: Its entry, or its fitter.
+
+    Returns:
+        What `home_of` gives.
+    """
+    return home_of(None if method.card.command else entry, method.folder)

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hdrbench.core.progress import Effort, say
 from hdrbench.core.store import is_whole
 from hdrbench.engine import backends, estimates, rendering, running, scoring
+from hdrbench.engine.attempts import Order, probe_again
 from hdrbench.engine.facts import Verdict
 from hdrbench.engine.ledger import Ledger
 from hdrbench.engine.plan import Fit, Take, Trial
 from hdrbench.engine.pool import Pool
-from hdrbench.engine.running import Order
 from hdrbench.engine.scoring import Wanted
 
 
@@ -205,7 +205,7 @@ def fit(fits: Sequence[Fit], pool: Pool) -> dict[str, str]:
 
 
 def probe_methods(trials: Iterable[Trial], ledger: Ledger, pool: Pool) -> None:
-    """Try users' methods on the fixed picture, and tell the ledger what they make of it now.
+    """Try users' methods on the test picture, and tell the ledger what they make of it now.
 
     Args:
         trials: Trials whose stored outputs have a probe, and would otherwise be reused.
@@ -218,11 +218,9 @@ def probe_methods(trials: Iterable[Trial], ledger: Ledger, pool: Pool) -> None:
         if facts and facts.evidence and facts.evidence.probe:
             tasks[trial.method.label, trial.take.protocol.task] = trial, facts.evidence.probe
     by_key = {f"{trial.key}-probe": (trial, probe) for trial, probe in tasks.values()}
-    outcomes = pool.stage("Checking for changes", running.probe_again, by_key, lambda _: Effort("probing", 1))
+    outcomes = pool.stage("Checking for changes", probe_again, by_key, lambda _: Effort("probing", 1))
     for key, (trial, _) in by_key.items():
-        summary, is_repeatable = outcomes.results.get(key, (None, True))
-        if is_repeatable:
-            ledger.probes[trial.method.label, trial.take.protocol.task] = summary
+        ledger.probes[trial.method.label, trial.take.protocol.task] = outcomes.results.get(key, [])
 
 
 def _fitting_effort(order: Order[Fit]) -> Effort:

@@ -7,15 +7,15 @@ gives the same frames, the later steps are not.
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hdrbench.core.settings import digest
 from hdrbench.core.store import Store
-from hdrbench.engine.evidence import Evidence, Witness, home_of
+from hdrbench.engine.evidence import Evidence, evidence_home
 from hdrbench.engine.facts import InputFacts, OutputFacts, ScoreFacts, StoredScore
-from hdrbench.engine.plan import Causes, Fit, Take, Trial, code_causes
+from hdrbench.engine.gauges import Gauge
+from hdrbench.engine.plan import Fit, Take, Trial, code_causes, first_difference
 from hdrbench.methods.method import Method
 from hdrbench.metrics import Metric
 from hdrbench.results.previews import is_readable
@@ -26,79 +26,12 @@ SCORING = (
     "hdrbench.metrics.base:Metric",
 )
 LIVE = "it is a Python object, which may have changed"
-PROBED = "its output on a test picture has changed"
+PROBED = "its output on a test picture changed"
+UNPROVEN = (
+    "a test picture cannot show that it is unchanged. If its card lists its files in `needs`, those will"
+)
 
 Facts = TypeVar("Facts", InputFacts, OutputFacts, ScoreFacts)
-
-
-@dataclass(frozen=True)
-class Gauge:
-    """A metric as it is at the start of a run.
-
-    Attributes:
-        metric: The metric.
-        version: A hash of everything that decides its values.
-        evidence: The code and files that it uses, if it is a function in a user's file.
-    """
-
-    metric: Metric
-    version: str
-    evidence: Evidence | None = None
-
-    @classmethod
-    def of(cls, metric: Metric, store: Store) -> "Gauge":
-        """Examine a metric. A user's is tried on a fixed picture, and watched meanwhile.
-
-        Args:
-            metric: The metric.
-            store: The run's store.
-
-        Returns:
-            Its gauge.
-        """
-        evidence = None
-        if entry := metric.parameters.get("entry"):
-            from hdrbench.engine.probing import probe_metric
-
-            witness = Witness(entry, Path(), metric.parameters["arguments"], store)
-            with witness.watching():
-                probe = probe_metric(metric)
-            evidence = replace(witness.evidence(), probe=probe)
-        parameters = {key: value for key, value in metric.parameters.items() if key != "entry"}
-        code = code_causes(store, f"hdrbench.metrics.{metric.entry}")
-        return cls(metric, digest(metric.version, parameters, code, evidence and asdict(evidence)), evidence)
-
-    @property
-    def home(self) -> Path | None:
-        """The folder that the paths in its evidence start from."""
-        return home_of(self.metric.parameters.get("entry"), Path())
-
-
-def evidence_home(method: Method, entry: str) -> Path | None:
-    """Find the folder that the paths in a method's evidence start from.
-
-    Args:
-        method: The method.
-        entry: Its entry, or its fitter.
-
-    Returns:
-        What `home_of` gives.
-    """
-    return home_of(None if method.card.command else entry, method.folder)
-
-
-def first_difference(recorded: Causes, now: Causes) -> str | None:
-    """Compare the causes of a stored result with those that it would have now.
-
-    Args:
-        recorded: The stored causes.
-        now: The present ones.
-
-    Returns:
-        A clause that names a cause which has changed, or None if none has.
-    """
-    changed = (name for name in (*now, *recorded) if recorded.get(name) != now.get(name))
-    return next((f"{name} changed" for name in changed), None)
 
 
 class Ledger:
@@ -110,8 +43,8 @@ class Ledger:
         gauges: The run's metrics.
 
     Attributes:
-        probes: What each user's method now makes of the fixed picture, by its label and task. A method that
-            is not here has not been tried, or gives other values each time.
+        probes: What each user's method now makes of the test picture, by its label and task. It is None
+            if the method gives other values each time.
     """
 
     def __init__(self, store: Store, run: str = "", gauges: Sequence[Gauge] = ()) -> None:
@@ -119,6 +52,7 @@ class Ledger:
         self.probes: dict[tuple[str, str], list[float] | None] = {}
         self._read: dict[Path, Any] = {}
         self._changes: dict[str, str | None] = {}
+        self._interrupted = store.unfinished()
         self._scoring_code = code_causes(store, *SCORING)
 
     def refresh(self) -> None:
@@ -327,12 +261,16 @@ class Ledger:
             return None
         if doubt := self._doubt(facts, causes, trial.method, trial.method.entry):
             return doubt
-        tried = trial.method.label, trial.take.protocol.task
-        if facts.run == self.run or tried not in self.probes or not (facts.evidence and facts.evidence.probe):
+        if facts.run == self.run or facts.evidence is None or facts.evidence.probe is None:
             return None
         from hdrbench.engine.probing import agree
 
-        return None if agree(facts.evidence.probe, self.probes[tried]) else PROBED
+        stored, card = facts.evidence.probe, trial.method.card
+        now = self.probes.get((trial.method.label, trial.take.protocol.task), stored)
+        if stored and now is not None:
+            return None if agree(stored, now) else PROBED
+        # The method refuses the picture, or is random. An interrupted run must still be able to go on.
+        return None if card.needs or card.weights or facts.run in self._interrupted else UNPROVEN
 
     def _doubt(self, facts: OutputFacts, causes: Mapping[str, str], method: Method, entry: str) -> str | None:
         if changed := first_difference(facts.causes, causes):

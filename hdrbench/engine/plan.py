@@ -281,3 +281,17 @@ def _file_causes(method: Method, store: Store) -> dict[str, str]:
 def _portable(entry: str) -> str:
     """Without the folder of its file, so that a project can be moved."""
     return Path(entry).name if plugins.module_of(entry).endswith(".py") else entry
+
+
+def first_difference(recorded: Causes, now: Causes) -> str | None:
+    """Compare the causes of a stored result with those that it would have now.
+
+    Args:
+        recorded: The stored causes.
+        now: The present ones.
+
+    Returns:
+        A clause that names a cause which has changed, or None if none has.
+    """
+    changed = (name for name in (*now, *recorded) if recorded.get(name) != now.get(name))
+    return next((f"{name} changed" for name in changed), None)

@@ -24,8 +24,8 @@ TOLERANCE = 1e-5  # relative; another processor's rounding moves a block's mean 
 METRIC_DIGITS = 6
 
 
-def probe_method(expand: Callable[..., Any], job: Job, sees_reference: bool) -> list[float] | None:
-    """Summarise what a method makes of the fixed picture.
+def probe_method(expand: Callable[..., Any], job: Job, sees_reference: bool) -> list[float]:
+    """Summarise what a method makes of the test picture.
 
     Args:
         expand: The loaded method.
@@ -33,7 +33,7 @@ def probe_method(expand: Callable[..., Any], job: Job, sees_reference: bool) -> 
         sees_reference: Whether to give it the picture's HDR frames too.
 
     Returns:
-        The mean of each block and channel of its first frame. None if the method cannot take the picture.
+        The mean of each block and channel of its first frame. Empty if the method cannot take the picture.
     """
     for length in LENGTHS:
         light = [np.roll(_picture(), shift, axis=1) for shift in range(length)]
@@ -45,37 +45,37 @@ def probe_method(expand: Callable[..., Any], job: Job, sees_reference: bool) -> 
             continue
         blocks = frame.reshape(BLOCKS, SIDE // BLOCKS, BLOCKS, SIDE // BLOCKS, 3)
         return blocks.mean(axis=(1, 3), dtype=np.float64).ravel().tolist()
-    return None
+    return []
 
 
-def probe_metric(metric: Metric) -> list[float] | None:
-    """Score the fixed picture, clipped, against itself.
+def probe_metric(metric: Metric) -> list[float]:
+    """Score the test picture, clipped, against itself.
 
     Args:
         metric: The metric.
 
     Returns:
-        The rounded score, alone in a list. None if the metric cannot take the picture.
+        The rounded score, alone in a list. Empty if the metric cannot take the picture.
     """
     reference = WHITE * _picture()
     try:
         return [float(f"{metric(reference.clip(max=WHITE), reference):.{METRIC_DIGITS}g}")]
     except (Exception, SystemExit):
-        return None
+        return []
 
 
-def agree(first: list[float] | None, second: list[float] | None) -> bool:
+def agree(first: list[float], second: list[float]) -> bool:
     """Tell whether two summaries are of the same output.
 
     Args:
-        first: One summary, or None if the method failed.
+        first: One summary.
         second: The other.
 
     Returns:
         Whether they differ by no more than rounding.
     """
-    if first is None or second is None:
-        return first is second
+    if not (first and second):
+        return first == second
     return bool(np.allclose(first, second, rtol=TOLERANCE, atol=0.01 * TOLERANCE * np.abs(first).mean()))
 
 

@@ -10,7 +10,7 @@ from hdrbench.core.cores import thread_limit
 from hdrbench.core.errors import InputError
 from hdrbench.core.job import Job
 from hdrbench.engine.facts import OutputFacts, ScoreFacts, StoredScore, Verdict
-from hdrbench.engine.ledger import Gauge
+from hdrbench.engine.gauges import Gauge
 from hdrbench.engine.plan import Causes, Trial
 from hdrbench.engine.previews import Previews
 from hdrbench.engine.rendering import stored_clips

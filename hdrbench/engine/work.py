@@ -17,7 +17,8 @@ from hdrbench.core.store import Store
 from hdrbench.engine import backends
 from hdrbench.engine.collection import collect
 from hdrbench.engine.facts import Verdict
-from hdrbench.engine.ledger import Gauge, Ledger
+from hdrbench.engine.gauges import Gauge
+from hdrbench.engine.ledger import Ledger
 from hdrbench.engine.plan import Trial, plan
 from hdrbench.engine.request import Parts, Request
 from hdrbench.metrics import Metric
@@ -94,7 +95,9 @@ class Work:
             return collect(out, self.request, self.parts, self.trials, self.ledger, verdicts, reused)
 
     def _tidy(self) -> None:
-        """Record where each scene is now, and delete any large input that a killed run had finished with."""
+        """Record where each scene is now, and finish what any interrupted run of these jobs left undone."""
+        makers = {facts.run for trial in self.trials if (facts := self.ledger.output(trial))}
+        self.store.set_unfinished(self.store.unfinished() - makers - {self.ledger.run})
         for key, take in {trial.take.key: trial.take for trial in self.trials}.items():
             SceneOrigin(take.scene, take.protocol, take.hashes).save(self.store, key)
             if (facts := self.ledger.input(take)) and facts.is_transient:
@@ -146,7 +149,7 @@ class Work:
             raise InputError(
                 f"{out}: its disk cannot hold the {cost.needed / 1e9:.2f} GB of inputs. {SMALLER}."
             )
-        self.store.set_unfinished(self.store.unfinished() | _keys(self.trials))
+        self.store.set_unfinished(self.store.unfinished() | _keys(self.trials) | {self.ledger.run})
         needs_no_workers = request.backend == backends.LOCAL and (cost.is_brief or self._has_objects())
         workers, options = request.jobs or (1 if needs_no_workers else None), self.parts.backend_options
         with open_pool(

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from enum import StrEnum
 from functools import partial
-from glob import glob
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,8 +15,8 @@ from platformdirs import user_data_path
 from hdrbench.catalog.method_card import MethodCard
 from hdrbench.core import plugins
 from hdrbench.core.errors import InputError, unknown
-from hdrbench.core.files import natural_order
 from hdrbench.methods.method import Method, as_method
+from hdrbench.methods.variants import distinct_parts, with_checkpoints
 from hdrbench.training import trained_file
 
 GROUP = "hdrbench.methods"  # of entry points
@@ -107,7 +106,7 @@ def _find(spec: MethodSpec) -> list[Method]:
                 raise InputError(f"--method {spec}: write LABEL=FOLDER, or NAME=METHOD")
             return _named(label, written)
         if parts := _split_checkpoint(spec):
-            return _with_checkpoints(_of_name(parts[0]), parts[1], spec)
+            return with_checkpoints(_of_name(parts[0]), parts[1], spec)
     return [_of_name(spec)]
 
 
@@ -134,7 +133,7 @@ def _named(name: str, spec: str | Callable[..., Any]) -> list[Method]:
     methods = _find(spec)
     if len(methods) == 1:
         return [replace(methods[0], name=name)]
-    parts = _distinct_parts([method.weights[0] for method in methods])
+    parts = distinct_parts([method.weights[0] for method in methods])
     return [replace(method, name=f"{name}-{part}") for method, part in zip(methods, parts, strict=True)]
 
 
@@ -143,47 +142,6 @@ def _names_a_method(written: str) -> bool:
         return False
     is_file = plugins.module_of(written).endswith(".py") or written.endswith((".toml", trained_file.SUFFIX))
     return is_file or bool(_split_checkpoint(written)) or written in named_methods()
-
-
-def _with_checkpoints(method: Method, pattern: str, spec: str) -> list[Method]:
-    if len(method.weights) > 1 or method.card.command or method.card.fitting:
-        raise InputError(f"{spec}: {method.name} does not take one checkpoint. Use --set, or write a card.")
-    exact = plugins.path_from(Path(), pattern)
-    matches = [exact] if exact.is_file() else map(Path, glob(str(Path(pattern).expanduser()), recursive=True))  # noqa: PTH207
-    files = sorted(
-        {path.absolute() for path in matches if path.is_file()},
-        key=lambda path: (path.parent, natural_order(path)),
-    )
-    if not files:
-        raise InputError(f"{spec}: no file matches {pattern}")
-    # What the card says of its own weights does not hold for these.
-    blank = {
-        "downloads": (),
-        "trained_on": (),
-        "trained_under": (),
-        "training_data": "",
-        "made_by": "",
-        "checked": "",
-    }
-    changes = blank if method.card.weights else {}
-    return [
-        replace(
-            method,
-            name=f"{method.name}-{part}",
-            card=method.card.model_copy(update=changes | {"weights": str(file)}),
-        )
-        for file, part in zip(files, _distinct_parts(files), strict=True)
-    ]
-
-
-def _distinct_parts(files: list[Path]) -> list[str]:
-    """A name for each file: its stem, or else the part of its path in which it differs from the others."""
-    stems = [file.stem for file in files]
-    if len(set(stems)) == len(files):
-        return stems
-    paths = [file.relative_to(os.path.commonpath(files)) for file in files]
-    folders = ["-".join(path.parent.parts) for path in paths]
-    return folders if len(set(folders)) == len(files) else ["-".join(path.parts) for path in paths]
 
 
 def _of_object(given: Callable[..., Any]) -> Method:

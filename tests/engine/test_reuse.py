@@ -182,19 +182,48 @@ def test_a_plugin_that_is_edited_during_the_run_is_not_stored_as_the_edit(capfd)
     assert run()[1] == 2
 
 
-def test_a_random_method_is_still_reused():
-    plugin("np.random.default_rng().uniform(1, 2)")
-    assert run() == run()
+@pytest.mark.parametrize("top", ["np.random.default_rng().uniform(1, 2)", "{2: 1}[len(sdr)]"])
+def test_a_method_that_the_test_picture_cannot_check_is_reused_only_if_it_lists_its_files(top, capfd):
+    plugin(top)
+    run()
+    run()
+    assert not reused()
+    assert "a test picture cannot show that it is unchanged" in capfd.readouterr().err
+    write("card.toml", 'entry = "mine.py:lift"\nneeds = ["card.toml"]')
+    assert run("card.toml") == run("card.toml")
     assert reused()
 
 
-def test_force_does_everything_again_unless_the_command_is_wrong():
+def test_an_interrupted_run_of_such_a_method_still_resumes(monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
     plugin("np.random.default_rng().uniform(1, 2)")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("hdrbench.engine.scoring.score", interrupted)
+        run()
+    (output,) = Path("out/store/predictions").iterdir()
+    record = (output / "record.json").read_text()
+    first = run()
+    assert (output / "record.json").read_text() == record
+    assert run() != first
+
+
+def test_a_checkpoint_that_the_code_names_is_seen_even_if_the_test_picture_misses_it():
+    plugin("load_file(Path('weights') / 'best.safetensors')['top'] * (len(sdr) == 2)")
+    for top in (1, 2):
+        as_safetensors("weights/best.safetensors")(top)
+        assert run()[1] == top
+
+
+def test_force_does_everything_again_unless_the_command_is_wrong():
+    random_on_scenes = "np.random.default_rng().uniform(1, 2) if len(sdr) == 2 else 0"
+    plugin(random_on_scenes)
     first = run()
     plugin("1", parameters="needed")
     with pytest.raises(hdrbench.InputError, match="needed"):
         run(force=True)
-    plugin("np.random.default_rng().uniform(1, 2)")
+    plugin(random_on_scenes)
     assert run() == first
     assert run(force=True) != first
 
