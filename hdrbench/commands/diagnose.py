@@ -88,7 +88,7 @@ def diagnose(
     against luminance. It is measured on the run's stored outputs, as the metrics saw them.
 
     Args:
-        runs: The results of a run or its folder, or several of them.
+        runs: A run's folder or its `Results`, or a list of them.
         method: The method's name in the results.
         dataset: One dataset, or one track of a suite. By default, each in turn.
         versus: The method that is set beside it, for scale.
@@ -104,8 +104,8 @@ def diagnose(
 
     Example:
         >>> import hdrbench
-        >>> run = hdrbench.run("oracle", "demo", "pu21_psnr", scenes="window", frames=1, out="mine", jobs=1)
-        >>> errors = hdrbench.diagnose(run, "oracle", crops=0).errors
+        >>> _ = hdrbench.run("oracle", "demo", "pu21_psnr", scenes="window", frames=1, out="mine", jobs=1)
+        >>> errors = hdrbench.diagnose("mine", "oracle", crops=0).errors
         >>> errors[errors.group == "clipped"].set_index("method").error.idxmax()
         'linear'
     """

@@ -21,7 +21,6 @@ from hdrbench.core.destination import Destination
 from hdrbench.core.errors import InputError
 from hdrbench.core.progress import say
 from hdrbench.core.settings import Settings
-from hdrbench.reporting.summary import Summary, summaries
 
 VIDEO = "mp4"
 DEFAULT_STOPS = (0.0, -3.0)
@@ -40,6 +39,8 @@ class _Options(Settings):
     scan_row: NonNegativeInt | None
     width: float = Field(ge=2.5, le=40)
     dpi: int = Field(ge=50, le=10_000)
+    kind: str
+    hdr10: bool
 
     @field_validator("stops", mode="before")
     @classmethod
@@ -92,7 +93,7 @@ def figure(
     The pixels are the run's stored outputs, and not its previews. No method of the user's is run.
 
     Args:
-        runs: The results of a run or its folder, or several of them.
+        runs: A run's folder or its `Results`, or a list of them.
         scene: The scene's name. By default, the one with the largest share of clipped pixels.
         out: The file. It ends in .pdf, .png or .svg for a figure, or in .mp4 for a side-by-side video.
         stops: The exposures, in stops from the input's. By default 0 and -3, or only 0 for HDR10.
@@ -120,37 +121,30 @@ def figure(
 
     Example:
         >>> import hdrbench
-        >>> run = hdrbench.run("boost", "demo", "pu21_psnr", scenes="window", frames=1, out="mine", jobs=1)
-        >>> drawing = hdrbench.figure(run, "window", stops=[0, -3], methods={"boost": "Ours"}, out="f.pdf")
+        >>> _ = hdrbench.run("boost", "demo", "pu21_psnr", scenes="window", frames=1, out="mine", jobs=1)
+        >>> drawing = hdrbench.figure("mine", "window", stops=[0, -3], methods={"boost": "Ours"}, out="f.pdf")
         >>> drawing.path.name, len(drawing.crops)
         ('f.pdf', 2)
     """
     if stops is None:
         stops = 0 if hdr10 else DEFAULT_STOPS
     given = {"stops": stops, "frame": frame, "insets": insets, "scan_line": scan_line, "scan_row": scan_row}
-    options = _Options.parse(given | {"width": width, "dpi": dpi}, "figure")
     kind = _kind(Path(out), hdr10)
+    options = _Options.parse(given | {"width": width, "dpi": dpi, "kind": kind, "hdr10": hdr10}, "figure")
     results = load(runs)
     found = Scene.find(results, scene, dataset)
     panels = labels.choose_panels(found, methods)
-    if len(crops) > MOST_INSETS:
-        raise InputError(f"a figure has room for {MOST_INSETS} crops at most")
     places = [Crop.parse(crop, found.sdr.width, found.sdr.height) for crop in crops]
+    if len(places) > MOST_INSETS:
+        raise InputError(f"a figure has room for {MOST_INSETS} crops at most")
     if kind == VIDEO and (len(places) > 1 or metrics or frame is not None or scan_row is not None):
         raise InputError(f"{out}: a video takes one --crop at most, and no --metric, --frame or --scan-row")
-    summary = next(summary for summary in summaries(results) if summary.name == found.dataset)
     path = Destination.claim(Path(out), False, sources(results), overwrite).path
 
-    caption = labels.caption(found, summary, panels, options.stops)
     if kind == VIDEO:
-        shown = places[0] if places else Crop(0, 0, found.sdr.width, found.sdr.height)
-        with replacing(path) as partial:
-            notes = SideBySide(found, panels, options.stops, shown, hdr10).write(partial)
-        drawing = Drawing(path, caption, places)
+        drawing = _film(path, found, panels, places, options)
     else:
-        drawing, notes = _draw(path, kind, found, summary, panels, metrics, places, options, caption)
-    for note in notes:
-        say(f"{out}: {note}.")
+        drawing = _draw(path, found, panels, metrics, places, options)
     say(f"Wrote {out}. {drawing.caption}")
     return drawing
 
@@ -164,25 +158,28 @@ def _kind(out: Path, hdr10: bool) -> str:
     return kind
 
 
+def _film(path: Path, scene: Scene, panels: Sequence[Panel], crops: list[Crop], options: _Options) -> Drawing:
+    caption = labels.caption(scene, panels, options.stops)
+    if options.hdr10:
+        caption += " Light is limited to the range of the protocol's display."
+    shown = crops[0] if crops else Crop(0, 0, scene.sdr.width, scene.sdr.height)
+    with replacing(path) as partial:
+        notes = SideBySide(scene, panels, options.stops, shown, options.hdr10).write(partial)
+    for note in notes:
+        say(f"{path.name}: {note}.")
+    return Drawing(path, caption, crops)
+
+
 def _draw(
-    path: Path,
-    kind: str,
-    scene: Scene,
-    summary: Summary,
-    panels: Sequence[Panel],
-    metrics: Choice,
-    crops: Sequence[Crop],
-    options: _Options,
-    caption: str,
-) -> tuple[Drawing, list[str]]:
-    """Write a figure. Also gives notes for the user."""
-    sdr = scene.sdr
+    path: Path, scene: Scene, panels: Sequence[Panel], metrics: Choice, crops: list[Crop], options: _Options
+) -> Drawing:
+    sdr, kind = scene.sdr, options.kind
     frame = len(sdr) // 2 if options.frame is None else options.frame
     if frame >= len(sdr):
         raise InputError(f"--frame {frame}: the frames of {scene.name} are 0 to {len(sdr) - 1}")
     if options.scan_row is not None and options.scan_row >= sdr.height:
         raise InputError(f"--scan-row {options.scan_row}: the rows of {scene.name} are 0 to {sdr.height - 1}")
-    scores = labels.score_lines(scene, summary, panels, metrics)
+    scores = labels.score_lines(scene, panels, metrics)
     grid = page.Grid.fit(len(panels), sdr.width / sdr.height, options.width)
     reduction = max(1, int(sdr.width / (grid.width * options.dpi)))
     comparison = Comparison.gather(
@@ -194,13 +191,13 @@ def _draw(
     with replacing(path) as partial:
         partial.write_bytes(sheet.rendered(drawn, kind, options.dpi))
 
-    notes = []
+    caption = labels.caption(scene, panels, options.stops)
     if reduction > 1:
-        notes.append(f"whole frames are reduced {reduction} times for {options.dpi} dpi, and insets are not")
+        say(f"Whole frames are reduced {reduction} times for {options.dpi} dpi. Insets are not.")
     if comparison.crops and not crops:
-        notes.append("its insets are " + " ".join(f"--crop {crop}" for crop in comparison.crops))
+        say("The insets are " + " ".join(f"--crop {crop}" for crop in comparison.crops))
         caption += " The insets were picked automatically, where the pictures differ most."
     if len(sdr) > 1:
         unit = "view" if sdr.grid else "frame"
         caption += f" The pictures are of {unit} {frame}, and the scores of all {len(sdr)} {unit}s."
-    return Drawing(path, caption, list(comparison.crops), drawn), notes
+    return Drawing(path, caption, list(comparison.crops), drawn)

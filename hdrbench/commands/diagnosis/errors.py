@@ -53,7 +53,7 @@ def classify(codes: np.ndarray, reference: np.ndarray) -> np.ndarray:
     _, blobs, facts, _ = cv2.connectedComponentsWithStats(is_clipped.astype(np.uint8), connectivity=8)
     sizes = np.digitize(facts[:, cv2.CC_STAT_AREA], AREA_EDGES)
     sizes[0] = 0  # OpenCV's first component is the background
-    return np.asarray(np.ravel_multi_index((region, level, sizes[blobs]), CLASSES))
+    return np.ravel_multi_index([region, level, sizes[np.asarray(blobs, np.intp)]], CLASSES)
 
 
 def pixel_errors(test: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -114,7 +114,9 @@ def error_table(dataset: str, sums: Mapping[str, Sequence[np.ndarray]]) -> pd.Da
     Returns:
         A row for each method and each group that has any pixels, with the `COLUMNS`.
     """
-    shares = {method: np.stack([scene / scene[0].sum() for scene in own]) for method, own in sums.items()}
+    shares = {
+        method: np.stack([scene / max(1, scene[0].sum()) for scene in own]) for method, own in sums.items()
+    }
     rows = []
     for group in _groups():
         for method, of_scenes in shares.items():

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from hdrbench.commands.diagnosis.errors import Breakdown
 from hdrbench.commands.diagnosis.survey import Survey
 from hdrbench.commands.pictures import sheet
-from hdrbench.commands.pictures.scene import exposure_name
+from hdrbench.commands.pictures.scene import Panel, exposure_name
 from hdrbench.commands.pictures.sheet import FULL_WIDTH, GAP, LINE, SMALL_SIZE, Sheet
 from hdrbench.reporting.columns import NO_VALUE
 from hdrbench.reporting.figures import styled
@@ -31,7 +31,7 @@ ROW_NAMES = {
     Breakdown.ABOVE_WHITE: "{} stops above white",
     Breakdown.AREA: "clipped areas of {} pixels",
 }
-CHARTS_HEIGHT = 4.3  # inches
+CHARTS_HEIGHT = 4.6  # inches
 COLOURS = (sheet.VERMILION, "0.62")  # of the method, and of the one beside it
 BARS_WIDTH = 0.76  # of a group's bars together, where groups are 1 apart
 CROPS_ACROSS, GUTTER, MARGIN = 6, 0.17, 0.02  # a number, and inches
@@ -110,22 +110,30 @@ def charts(survey: Survey) -> Figure:
 
     regions = errors[(errors.breakdown == Breakdown.REGION) & (errors.group != "all")]
     kinds = regions[["luminance_error", "colour_error"]]
-    ticks = [f"{kind}\n{region}" for region in regions.group.unique() for kind in ("lumin.", "colour")]
+    ticks = [f"{kind}\n{region}" for region in regions.group.unique() for kind in ("luminance", "colour")]
     _bars(by_kind, ticks, [kinds[regions.method == method].to_numpy().ravel() for method in survey.methods])
     by_kind.set_xlabel("Kind of error, and region of the input")
     _name(by_kind, "(d) Luminance against colour", "RMS error (PU21 units)")
 
+    for axes in (by_level, by_kind):
+        axes.set_yscale("symlog", linthresh=1, linscale=0.5)  # or the errors in shadows could not be seen
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_ylim(0, max(2, 1.5 * axes.dataLim.ymax))
+
     # As the bars' labels, names that start with _ would be left out.
-    figure.legend(by_level.containers, survey.methods, loc="outside upper center", ncols=2, frameon=False)
+    legend = figure.legend(
+        by_level.containers, survey.methods, loc="outside upper center", ncols=2, frameon=False
+    )
+    legend.set_title(f"{survey.dataset} ({survey.extent})")
     return figure
 
 
 def _signed_range(group: str, breakdown: str) -> str:
-    """A group of stops, such as "2 to 4" or "over 6", as a tick of two lines on an axis through white."""
+    """A group of stops, such as "2 to 4" or "over 6", as a narrow tick on an axis through white."""
     first, *_, last = group.split()
     if breakdown == Breakdown.ABOVE_WHITE:
-        return f"over\n{last}" if first == "over" else f"{first}\nto {last}"
-    return f"under\n−{last}" if first == "over" else f"−{last}\nto −{first}".replace("−0", "0")
+        return f">\n{last}" if first == "over" else f"{first}\nto\n{last}"
+    return f"<\n−{last}" if first == "over" else f"−{last}\nto\n−{first}".replace("−0", "0")
 
 
 def _bars(axes: Axes, ticks: Sequence[str], series: Sequence[pd.Series | np.ndarray]) -> None:
@@ -153,8 +161,8 @@ def crop_sheet(survey: Survey) -> Figure:
     Returns:
         A column for each crop, with the input, the other method, the method itself and the reference.
     """
-    rows: dict[str | None, str] = {None: "Input"}
-    rows |= {method: method for method in reversed(survey.methods)} | {REFERENCE: "Reference"}
+    rows = [Panel("Input, 0 stops", None), *(Panel(method, method) for method in reversed(survey.methods))]
+    rows.append(Panel("Reference", REFERENCE))
     step = (FULL_WIDTH - GUTTER - MARGIN + GAP) / CROPS_ACROSS
     side, block_height = step - GAP, 3.5 * LINE + len(rows) * step
     width = GUTTER + MARGIN + step * min(CROPS_ACROSS, len(survey.crops)) - GAP
@@ -162,13 +170,13 @@ def crop_sheet(survey: Survey) -> Figure:
     for index, place in enumerate(survey.crops):
         block, column = divmod(index, CROPS_ACROSS)
         left, top = GUTTER + column * step, block * block_height
-        others = "".join(f" ({error:.1f})" for error in list(place.errors.values())[1:])
+        others = "".join(f", {method} {place.errors[method]:.1f}" for method in survey.methods[1:])
         lines = place.scene, exposure_name(place.stops), f"error {place.error:.1f}{others}"
         for number, line in enumerate(lines):
             page.text(line, left + side / 2, top + (number + 0.7) * LINE, side - GAP, SMALL_SIZE)
-        for row, (key, title) in enumerate(rows.items()):
+        for row, panel in enumerate(rows):
             y = top + 3.3 * LINE + row * step
-            page.picture(place.pictures[key], left, y, side, side)
+            page.picture(place.pictures[panel.method], left, y, side, side)
             if column == 0:
-                page.text(title, GUTTER / 2, y + side / 2, side, rotation=90)
+                page.text(panel.title, GUTTER / 2, y + side / 2, side, rotation=90)
     return page.figure

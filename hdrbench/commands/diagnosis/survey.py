@@ -12,7 +12,6 @@ from hdrbench.commands.diagnosis.errors import class_sums, classify, error_table
 from hdrbench.commands.pictures.crops import SMALLEST_SIDE, Crop, best_crops
 from hdrbench.commands.pictures.scene import Scene
 from hdrbench.core.progress import bar
-from hdrbench.imaging.colour import linearise
 from hdrbench.protocol.definitions import Display
 from hdrbench.protocol.display import probe_indices
 from hdrbench.results.clips import on_display
@@ -33,7 +32,7 @@ class WorstCrop:
         crop: The place.
         rank: 0 for the worst place of its scene, 1 for the next, and so on.
         errors: Each method's root mean square error there, in PU21 units. The method in question is first.
-        stops: The exposure of its pictures.
+        stops: The exposure of its pictures, apart from the input's.
         pictures: The 8-bit codes of each method, of "reference", and of the input, whose key is None.
     """
 
@@ -140,11 +139,11 @@ def _worst_crops(
     found = []
     for crop in best_crops(merit, side, side, count):
         errors = {method: float(np.sqrt(crop.of(plane).mean())) for method, plane in squared.items()}
-        light: dict[str | None, np.ndarray] = {name: crop.of(frame) / white for name, frame in shown.items()}
+        light = {name: crop.of(frame) / white for name, frame in shown.items()}
         brightest = max(float(np.quantile(pixels, SHOWN_QUANTILE)) for pixels in light.values())
         stops = round(-np.log2(max(brightest, DARKEST_SHOWN)))
-        light[None] = linearise(crop.of(codes), scene.sdr.sdr_curve)
-        pictures = {name: scene.exposed(pixels, stops) for name, pixels in light.items()}
+        pictures: dict[str | None, np.ndarray] = {None: crop.of(codes)}
+        pictures |= {name: scene.exposed(pixels, stops) for name, pixels in light.items()}
         found.append(WorstCrop(scene.name, index, crop, 0, errors, stops, pictures))
     found.sort(key=lambda place: -place.error)
     return [replace(place, rank=rank) for rank, place in enumerate(found)]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hdrbench.commands.pictures.crops import Crop, reduced, telling_crops
+from hdrbench.commands.pictures.crops import Crop, telling_crops
 from hdrbench.commands.pictures.scene import Panel, Scene
 from hdrbench.imaging.colour import luminance_map
 from hdrbench.imaging.tensors import as_tensor
+
+LONGEST_SCAN = 512  # pixels; the plot of a longer line is a blur of texture
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,14 @@ class Comparison:
         scene: The scene.
         stops: The exposures.
         crops: The insets' places.
-        row: The scan line's row.
+        line: The scan line, which is one row high.
         pictures: The pixels of each panel.
     """
 
     scene: Scene
     stops: Sequence[float]
     crops: Sequence[Crop]
-    row: int
+    line: Crop
     pictures: list[Pictures]
 
     @classmethod
@@ -75,20 +77,30 @@ class Comparison:
         frames = []
         for clip in clips:
             light = clip[frame]
-            overview = reduced(light, reduction)
-            frames.append([scene.exposed(overview, exposure) for exposure in stops])
+            frames.append([scene.exposed(light, exposure, reduction) for exposure in stops])
         if isinstance(crops, int):
             crops = telling_crops(list(zip(*frames, strict=True)), width, height, crops)
         if row is None:
             row = _brightest_row(light, crops[0] if crops else Crop(0, 0, width, height))
+        line = _scan_line(row, width, crops)
 
         pictures = []
         for panel, clip, whole in zip(panels, clips, frames, strict=True):
             light = clip[frame]
             insets = [[scene.exposed(crop.of(light), exposure) for crop in crops] for exposure in stops]
-            scan = luminance_map(as_tensor(light[row : row + 1]))[0].numpy() * scene.display.gain
+            scan = luminance_map(as_tensor(line.of(light)))[0].numpy() * scene.display.gain
             pictures.append(Pictures(panel, whole, insets, scan))
-        return cls(scene, stops, crops, row, pictures)
+        return cls(scene, stops, crops, line, pictures)
+
+
+def _scan_line(row: int, width: int, crops: Sequence[Crop]) -> Crop:
+    """The whole row. Of a long one, the part around the first inset that it crosses."""
+    for crop in crops:
+        if crop.y <= row < crop.y + crop.height:
+            length = min(width, max(LONGEST_SCAN, crop.width))
+            centred = crop.x + (crop.width - length) // 2
+            return Crop(min(max(0, centred), width - length), row, length, 1)
+    return Crop(0, row, width, 1)
 
 
 def _brightest_row(light: np.ndarray, crop: Crop) -> int:

@@ -13,6 +13,8 @@ MAGNIFICATION = 4  # of an inset, beside the whole frame
 STRIP_ASPECT = 2.6  # the width over the height of all of a panel's insets together
 SMALLEST_SIDE = 8  # pixels
 SEARCHED_SIDE = 512  # larger frames are reduced to about this before crops are picked
+SPACING = 4  # in their own widths; insets that are nearer to each other than this count for less
+NEIGHBOUR_SHARE = 0.1  # the least that is left of a crop's merit beside another
 LEAST_DIFFERENCE = 0.01  # in 8-bit codes; where all pictures agree, detail alone decides
 
 
@@ -86,7 +88,7 @@ def reduced(picture: np.ndarray, factor: int) -> np.ndarray:
     return cv2.resize(np.ascontiguousarray(picture), size, interpolation=cv2.INTER_AREA)
 
 
-def best_crops(merit: np.ndarray, width: int, height: int, count: int) -> list[Crop]:
+def best_crops(merit: np.ndarray, width: int, height: int, count: int, apart: float = 0) -> list[Crop]:
     """Pick crops of one size that do not overlap, the best first.
 
     Args:
@@ -94,6 +96,8 @@ def best_crops(merit: np.ndarray, width: int, height: int, count: int) -> list[C
         width: The crops' width.
         height: The crops' height.
         count: How many are wanted.
+        apart: Within about so many pixels of a picked crop, merit counts for less, so that the next crop
+            shows something else.
 
     Returns:
         So many crops, or fewer if no more fit.
@@ -104,6 +108,9 @@ def best_crops(merit: np.ndarray, width: int, height: int, count: int) -> list[C
     while len(crops) < count and by_corner.max() > -np.inf:
         y, x = divmod(int(by_corner.argmax()), columns)
         crops.append(Crop(x, y, width, height))
+        if apart:
+            distance = np.hypot(np.arange(rows)[:, None] - y, np.arange(columns) - x)
+            by_corner *= np.clip(distance / apart, NEIGHBOUR_SHARE, 1)
         by_corner[max(0, y - height + 1) : y + height, max(0, x - width + 1) : x + width] = -np.inf
     return crops
 
@@ -137,4 +144,5 @@ def telling_crops(
         difference = cv2.GaussianBlur(panels.std(0).mean(-1), (0, 0), spread) + LEAST_DIFFERENCE
         edges = [np.abs(cv2.Laplacian(panel.mean(-1), cv2.CV_32F)) for panel in panels]
         merits.append(difference * np.sqrt(cv2.GaussianBlur(np.mean(edges, 0), (0, 0), spread)))
-    return best_crops(cv2.resize(np.sum(merits, 0), (width, height)), crop_width, crop_height, count)
+    merit = cv2.resize(np.sum(merits, 0), (width, height))
+    return best_crops(merit, crop_width, crop_height, count, apart=SPACING * crop_width)

@@ -8,7 +8,7 @@ from hdrbench.core.errors import InputError
 from hdrbench.core.progress import say
 from hdrbench.reporting.columns import DEFAULT_VERSUS, Column
 from hdrbench.reporting.manuscript import chosen
-from hdrbench.reporting.summary import Mark, Summary
+from hdrbench.reporting.summary import Mark
 from hdrbench.reporting.table import Cell
 from hdrbench.results.folder import REFERENCE
 
@@ -57,14 +57,11 @@ def _default_methods(scene: Scene) -> list[str]:
     return [name for name in names if name != DEFAULT_VERSUS] or names
 
 
-def score_lines(
-    scene: Scene, summary: Summary, panels: Sequence[Panel], metrics: Choice
-) -> dict[str | None, list[Cell]]:
+def score_lines(scene: Scene, panels: Sequence[Panel], metrics: Choice) -> dict[str | None, list[Cell]]:
     """Write the scores that stand under the panels. They are the run's own, for the whole scene.
 
     Args:
         scene: The scene.
-        summary: The summary of its dataset.
         panels: The panels.
         metrics: Names or NAME=SHOWN, in order. By default, the first two that have a direction and a value.
 
@@ -76,13 +73,13 @@ def score_lines(
     scores = scene.results.scores
     here = scores[(scores.dataset == scene.dataset) & (scores.scene == scene.name)]
     values = here.pivot(index="metric", columns="method", values="value").reindex(columns=methods)
-    columns = {column.metric: column for column in summary.columns}
+    columns = {column.metric: column for column in scene.summary.columns}
     valued = values.dropna(how="all").index
     defaults = [name for name, column in columns.items() if column.sign and name in valued][:DEFAULT_METRICS]
     headings = chosen(metrics or defaults, columns, "metric")
 
     lines: dict[str | None, list[Cell]] = {method: [] for method in [None, *methods]}
-    rivals = [name for name in methods if name and not summary.rows[name].sees_reference]
+    rivals = [name for name in methods if name and not scene.summary.rows[name].sees_reference]
     for metric, row in values.reindex(list(headings)).iterrows():
         column = columns[metric]
         lines[None].append(Cell(headings[metric] or column.title))
@@ -101,25 +98,24 @@ def _best(column: Column, values: Sequence[float]) -> str | None:
     return column.number(max(values, key=lambda value: column.sign * value))
 
 
-def caption(scene: Scene, summary: Summary, panels: Sequence[Panel], stops: Sequence[float]) -> str:
+def caption(scene: Scene, panels: Sequence[Panel], stops: Sequence[float]) -> str:
     """State what a figure or a video shows, and what a reader must know to judge it.
 
     Args:
         scene: The scene.
-        summary: The summary of its dataset.
         panels: The panels.
         stops: The exposures.
 
     Returns:
         Plain sentences.
     """
-    exposures, protocol = ", ".join(map(exposure_name, stops)), summary.dataset.protocol.name
+    exposures, protocol = " and ".join(map(exposure_name, stops)), scene.summary.dataset.protocol.name
     sentences = [
         f"The scene {scene.name} of {scene.dataset}, under the protocol {protocol}, at {exposures} from the "
         "input's exposure. Each output has the gain with which it was scored, and nothing is tone-mapped."
     ]
     for panel in panels:
-        row = summary.rows.get(panel.method or "")
+        row = scene.summary.rows.get(panel.method or "")
         if row and row.sees_reference:
             sentences.append(f"{panel.title} sees the reference.")
         if row and Mark.TRAINED in row.marks:

@@ -23,7 +23,7 @@ from hdrbench.results.folder import REFERENCE
 # Lengths are in inches.
 GUTTER, MARGIN, ROW_GAP = 0.17, 0.02, 0.06
 NARROWEST_PANEL, TALLEST_PANEL = 0.95, 2.2
-SCAN_HEIGHT, SCAN_LEFT, SCAN_BOTTOM, SCAN_RIGHT = 1.15, 0.55, 0.36, 0.1
+SCAN_HEIGHT, SCAN_LEFT, SCAN_BOTTOM, SCAN_RIGHT = 1.15, 0.55, 0.36, 0.6
 LEGEND_HANDLE = 0.5  # the room for a legend's line, beside its name
 CROP_COLOURS = (sheet.VERMILION, sheet.SKY, sheet.GREEN, sheet.PINK, sheet.ORANGE, sheet.BLUE)
 METHOD_COLOURS = (sheet.BLUE, sheet.VERMILION, sheet.GREEN, sheet.ORANGE, sheet.PINK, sheet.SKY)
@@ -110,9 +110,12 @@ class _Page:
         self.panels_height = MARGIN + math.ceil(len(pictures) / grid.columns) * self.block_height
 
         longest = max(len(line) for one in pictures for line in wrapped(one.panel.title, grid.page_width / 2))
-        across = int((grid.page_width - SCAN_LEFT) / (longest * sheet.CHARACTER_WIDTH + LEGEND_HANDLE))
-        self.legend_columns = max(1, across)
-        self.legend_height = math.ceil(len(pictures) / self.legend_columns) * LINE + ROW_GAP
+        across = int(
+            (grid.page_width - SCAN_LEFT - SCAN_RIGHT) / (longest * sheet.CHARACTER_WIDTH + LEGEND_HANDLE)
+        )
+        legend_rows = math.ceil(len(pictures) / max(1, across))
+        self.legend_columns = math.ceil(len(pictures) / legend_rows)
+        self.legend_height = legend_rows * LINE + ROW_GAP
         scan_height = self.legend_height + SCAN_HEIGHT + SCAN_BOTTOM if scan_line else 0
         self.sheet = Sheet(grid.page_width, self.panels_height + scan_height)
 
@@ -154,10 +157,12 @@ class _Page:
                 Rectangle(corner, *size, fill=False, color=colour, lw=0.7, clip_on=False, zorder=3)
             )
         if self.scan_line:
-            # Marks at the sides only, since a whole line would hide the pixels that it stands for.
-            y = (self.comparison.row + 0.5) / sdr.height
-            for x, marker in ((0, CARETRIGHTBASE), (1, CARETLEFTBASE)):
-                axes.plot(x, y, marker=marker, ms=4, color=sheet.ORANGE, mew=0)
+            # Marks at its ends only, since a whole line would hide the pixels that it stands for.
+            line = self.comparison.line
+            for x, marker in ((line.x, CARETRIGHTBASE), (line.x + line.width, CARETLEFTBASE)):
+                axes.plot(
+                    x / sdr.width, (line.y + 0.5) / sdr.height, marker=marker, ms=4, color=sheet.ORANGE, mew=0
+                )
 
     def _insets(self, insets: Sequence[np.ndarray], centre: float, top: float) -> None:
         widths = [self.inset_height * inset.shape[1] / inset.shape[0] for inset in insets]
@@ -170,16 +175,18 @@ class _Page:
     def _scan(self, axes: Axes) -> None:
         comparison, display = self.comparison, self.comparison.scene.display
         floor = display.limits[0] if display.limits else DARKEST
+        line = comparison.line
+        columns = range(line.x, line.x + line.width)
         looks = cycle(product(METHOD_DASHES, METHOD_COLOURS))
         for pictures in comparison.pictures:
             scan = np.maximum(pictures.scan, floor)
             if pictures.panel.method is None:
-                axes.plot(scan, color="0.7", lw=1.6)
+                axes.plot(columns, scan, color="0.7", lw=1.6)
             elif pictures.panel.method == REFERENCE:
-                axes.plot(scan, color="black", lw=0.7, zorder=1.5)
+                axes.plot(columns, scan, color="black", lw=0.7, zorder=1.5)
             else:
                 dashes, colour = next(looks)
-                axes.plot(scan, color=colour, ls=dashes, lw=0.7)
+                axes.plot(columns, scan, color=colour, ls=dashes, lw=0.7)
         titles = [pictures.panel.title for pictures in comparison.pictures]
         axes.legend(
             list(axes.lines),
@@ -193,16 +200,16 @@ class _Page:
             labelspacing=0.2,
         )
         for crop, colour in zip(comparison.crops, cycle(CROP_COLOURS)):
-            if crop.y <= comparison.row < crop.y + crop.height:
+            if crop.y <= line.y < crop.y + crop.height:
                 axes.axvspan(crop.x - 0.5, crop.x + crop.width - 0.5, color=colour, alpha=0.1, lw=0)
-        axes.set(yscale="log", xlim=(-0.5, comparison.scene.sdr.width - 0.5))
-        levels = {"input's white": display.gain}
+        axes.set(yscale="log", xlim=(columns.start - 0.5, columns.stop - 0.5))
+        levels = {"input white": display.gain}
         if display.limits and display.limits[1] < axes.get_ylim()[1]:
-            levels["display's peak"] = display.limits[1]
+            levels["display peak"] = display.limits[1]
         for name, level in levels.items():
             axes.axhline(level, color="0.45", lw=0.5, ls=(0, (4, 3)), zorder=1)
-            axes.annotate(name, (0.005, level), xycoords=axes.get_yaxis_transform(), size=6, va="bottom")
-        axes.set_xlabel(f"Column, along row {comparison.row}", size=SMALL_SIZE, labelpad=2)
+            axes.annotate(name, (1.005, level), xycoords=axes.get_yaxis_transform(), size=6, va="center")
+        axes.set_xlabel(f"Column, along row {line.y}", size=SMALL_SIZE, labelpad=2)
         axes.set_ylabel("Luminance (cd/m²)", size=SMALL_SIZE, labelpad=2)
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from hdrbench.commands.pictures.crops import reduced
 from hdrbench.core.errors import InputError, unknown
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import to_codes
 from hdrbench.reporting.merging import merge
+from hdrbench.reporting.summary import Summary, summaries
 from hdrbench.results.folder import REFERENCE, Results
 from hdrbench.results.record import JobRecord, SceneRecord, Showing
 
@@ -28,9 +31,9 @@ def load(runs: Run | Sequence[Run]) -> Results:
     Returns:
         All of their results.
     """
-    given = [runs] if isinstance(runs, Results | str | PathLike) else list(runs)
-    if not given:
-        raise InputError("give the folder of a run")
+    given: list[Any] = list(runs) if isinstance(runs, list | tuple) else [runs]
+    if not given or not all(isinstance(run, Results | str | PathLike) for run in given):
+        raise InputError("give the folder of a run, which is the `out` of hdrbench.run, or its `Results`")
     loaded = [run if isinstance(run, Results) else Results.load(run) for run in given]
     return loaded[0] if len(loaded) == 1 else merge(loaded)
 
@@ -134,6 +137,11 @@ class Scene:
         return {job.method: job for job in self.results.run.jobs if (job.dataset, job.scene) == here}
 
     @cached_property
+    def summary(self) -> Summary:
+        """The summary of its dataset, which has the metrics' headings and the cautions on methods."""
+        return next(summary for summary in summaries(self.results) if summary.name == self.dataset)
+
+    @cached_property
     def sdr(self) -> Clip:
         """Its input, as 8-bit codes."""
         return self.results.clip(self.name, dataset=self.dataset)
@@ -177,17 +185,20 @@ class Scene:
         limit = min(BRIGHTEST / gain, float(np.finfo(np.float32).max))
         return clip.map(lambda frame: frame.clip(-limit, limit) * np.float32(gain))
 
-    def exposed(self, light: np.ndarray, stops: float) -> np.ndarray:
+    def exposed(self, light: np.ndarray, stops: float, reduction: int = 1) -> np.ndarray:
         """Show light at an exposure, through the input's own curve and with no tone mapping.
 
         Args:
             light: Linear light with the input's white at 1.
             stops: The exposure. At 0, the input gets its own codes back; at -3, white is 8 times as bright.
+            reduction: The factor by which to reduce the picture, in linear light.
 
         Returns:
             8-bit codes.
         """
-        return to_codes(light, self.sdr.sdr_curve, 2.0**-stops)
+        white = 2.0**-stops
+        # It is clipped first, or one bright pixel would turn all that it is averaged with white.
+        return to_codes(reduced(light.clip(0, white), reduction), self.sdr.sdr_curve, white)
 
     def _recorded(self, showing: Showing | None) -> Showing:
         if showing is not None:

@@ -41,7 +41,8 @@ class Sheet:
     """
 
     def __init__(self, width: float, height: float) -> None:
-        self.figure, self._width, self._height = Figure((width, height), layout="none"), width, height
+        self.figure, self._width, self._height = Figure((width, height)), width, height
+        self.figure.set_layout_engine("none")
 
     def axes(self, left: float, top: float, width: float, height: float) -> Axes:
         """Add a chart.
@@ -72,7 +73,8 @@ class Sheet:
             Its axes, which run from 0 to 1 rightwards and downwards.
         """
         axes = self.axes(left, top, width, height)
-        axes.imshow(codes, extent=(0, 1, 1, 0), aspect="auto")
+        # Matplotlib stores the bottom row first. This way, a picture that is taken out of the PDF is upright.
+        axes.imshow(codes[::-1], origin="lower", extent=(0, 1, 1, 0), aspect="auto")
         axes.set_axis_off()
         axes.set_autoscale_on(False)
         return axes
@@ -95,7 +97,9 @@ class Sheet:
         if length > room:
             size *= room / length
         place = x / self._width, 1 - y / self._height
-        self.figure.text(*place, words, size=size, ha="center", va="center_baseline", **style)
+        self.figure.text(
+            *place, words, size=size, ha="center", va="center_baseline", rotation_mode="anchor", **style
+        )
 
 
 def wrapped(words: str, room: float) -> list[str]:

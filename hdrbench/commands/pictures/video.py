@@ -21,7 +21,7 @@ from hdrbench.io.sdr_video import write_sdr_video
 
 LARGEST_WIDTH, LARGEST_HEIGHT = 4096, 2304  # the most that H.264's level 5.2 and most decoders take
 RATE_FACTOR = 12  # low enough that the codec does not hide what the methods did
-MOST_IN_ONE_ROW = 4
+ALWAYS_ONE_ROW = 3  # panels
 TYPE_SHARE, SMALLEST_TYPE = 1 / 28, 11  # a label's size, as a share of its tile's width, and in pixels
 LABEL_LINES = 1.6  # the height of a label's bar, in sizes of its type
 NARROWEST_CELL = 160  # pixels; a label needs this much, however small its picture is
@@ -57,11 +57,16 @@ class _Layout:
     def size(self) -> tuple[int, int]:
         return self.columns * self.cell_width, self.rows * self.cell_height
 
+    @property
+    def overflow(self) -> float:
+        """How many times too large it is to play. The least also fills a screen best."""
+        return max(self.size[0] / LARGEST_WIDTH, self.size[1] / LARGEST_HEIGHT)
+
     def fitted(self) -> "_Layout":
         """With the least reduction that keeps the video playable."""
         for reduction in range(1, max(self.crop.width, self.crop.height) + 1):
             layout = replace(self, reduction=reduction)
-            if layout.size[0] <= LARGEST_WIDTH and layout.size[1] <= LARGEST_HEIGHT:
+            if layout.overflow <= 1:
                 break
         return layout
 
@@ -109,10 +114,11 @@ class SideBySide:
     @cached_property
     def _layout(self) -> _Layout:
         count = len(self.panels)
-        fits_one_row = count < MOST_IN_ONE_ROW or (count == MOST_IN_ONE_ROW and len(self.stops) > 1)
-        columns = count if fits_one_row else math.ceil(math.sqrt(count * len(self.stops)))
-        rows = math.ceil(count / columns)
-        return _Layout(math.ceil(count / rows), rows * len(self.stops), self.crop).fitted()
+        layouts = [
+            _Layout(columns, math.ceil(count / columns) * len(self.stops), self.crop)
+            for columns in range(count if count <= ALWAYS_ONE_ROW else 2, count + 1)
+        ]
+        return min(layouts, key=lambda layout: layout.overflow).fitted()
 
     def _corner(self, exposure: int, panel: int) -> tuple[int, int]:
         """The left and the top of a cell."""
@@ -142,12 +148,14 @@ class SideBySide:
         for index in range(len(scene.sdr)):
             frame = labels.copy()
             for number, clip in enumerate(clips):
-                light = reduced(self.crop.of(clip[index]), layout.reduction)
-                height, width = light.shape[:2]
+                light = self.crop.of(clip[index])
                 for exposure, stops in enumerate(self.stops):
-                    left, top = self._corner(exposure, number)
+                    if self.hdr10:
+                        tile = reduced(light, layout.reduction) * np.float32(2.0**stops)
+                    else:
+                        tile = scene.exposed(light, stops, layout.reduction)
+                    (left, top), (height, width) = self._corner(exposure, number), tile.shape[:2]
                     left, top = left + _even((layout.cell_width - width - 1) // 2), top + layout.bar_height
-                    tile = light * np.float32(2.0**stops) if self.hdr10 else scene.exposed(light, stops)
                     frame[top : top + height, left : left + width] = tile
             yield frame
             advance_to(index + 1)
