@@ -1,6 +1,12 @@
 import re
+import runpy
 import shlex
+import shutil
 from pathlib import Path
+
+import pytest
+from material import lamp_video, numbered_video, sdr_codes
+from PIL import Image
 
 import hdrbench
 from hdrbench.catalog.dataset_card import DatasetCard
@@ -9,8 +15,49 @@ from hdrbench.catalog.method_card import MethodCard
 DOCS = Path(__file__).parent.parent / "docs"
 
 
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
 def example(page, language, number=0):
-    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[number]
+    return examples(page, language)[number]
+
+
+@pytest.mark.slow
+def test_the_tutorial_goes_from_nothing_to_a_rank_a_table_and_a_figure(shared, monkeypatch):
+    monkeypatch.setenv("HDRBENCH_DATA", str(shared / "data"))
+    code = "".join(examples("tutorial.md", "python"))
+    assert len(code.splitlines()) <= 40
+    small = code.replace("STEPS = 1000", "STEPS = 10")
+    exec(small.replace("quick=True", 'quick=True, scenes="Desk", metrics="pu21_psnr"'), {})
+    scores = hdrbench.Results.load("paper").scores
+    assert {"lift", "linear", "fusion", "expandnet"} <= set(scores[scores.status == "ok"].method)
+    assert "Ours" in Path("paper/report/table-suite.tex").read_text("utf-8")
+    assert "@" in Path("paper/report/references.bib").read_text("utf-8")
+    assert Path("figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.slow
+def test_the_commands_for_converting_run(cli):
+    numbered_video("holiday.mp4")
+    Image.fromarray(sdr_codes(lamp_video()[0])).save("photo.jpg")
+    Path("photos").mkdir()
+    shutil.copy("photo.jpg", "photos/IMG_1.jpg")
+    for line in "".join(examples("quickstart.md", "sh")).splitlines():
+        assert cli(*shlex.split(line)[1:]).status == 0, line
+    assert len(hdrbench.open_clip("holiday-hdr.mp4").require_hdr()) == 40
+    hdrbench.open_clip("photos-hdr/IMG_1.jpg", hdr=True).require_hdr()
+
+
+def test_the_api_reference_is_current():
+    page = runpy.run_path(str(DOCS / "make_api.py"))["page"]()
+    assert page == (DOCS / "api.md").read_text("utf-8"), "run: python docs/make_api.py"
+
+
+def test_every_public_name_is_listed_and_explained():
+    assert {"run", "io", "metrics", "training"} <= set(dir(hdrbench))
+    assert all(getattr(hdrbench, name).__doc__ for name in hdrbench.__all__)
+    assert callable(hdrbench.io.write_exr)
 
 
 def test_the_python_example_runs(capsys):
