@@ -3,6 +3,10 @@
 import numpy as np
 import pytest
 
+from hdrbench.core.cores import wait_without_spinning
+
+wait_without_spinning()  # several test processes share the cores
+
 # It cannot be imported without the extra that it wraps.
 collect_ignore = ["hdrbench/metrics/pyiqa_bridge.py"]
 
