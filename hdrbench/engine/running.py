@@ -41,10 +41,11 @@ def fit(order: Order[Fit], worker: Worker) -> None:
     about = trained_file.about(task.method.entry, task.method.fitting_parameters, task.seed)
     about |= {"trained_on": sorted({take.scene.dataset for take in task.takes})}
     attempt = Attempt(order, task.method.card.fitter, worker, f"fitting {task.method.label}")
+    job = replace(attempt.job(worker.reporter.progress), task=task.takes[0].protocol.task)
     with new_folder(store.fitted(task.key), worker.scratch) as folder:
         fitter = task.method.load_fitter()
         with attempt.watching(), seeded(task.seed):
-            fitter(clips, attempt.job(worker.reporter.progress))(folder.path / FITTED, about)
+            fitter(clips, job)(folder.path / FITTED, about)
         attempt.facts().model_copy(update={"checksum": folder.seal({})}).write(store.facts(task.key))
     attempt.finish()
 
