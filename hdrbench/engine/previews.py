@@ -66,7 +66,7 @@ class Previews:
                 Other labels are ignored.
         """
         assert sdr.curve is not None
-        self._sdr, self._white, self._paths = sdr, white, paths
+        self._sdr, self._curve, self._white, self._paths = sdr, sdr.curve, white, paths
         self._previews = {label: _Preview() for label in paths}
         self._length = min(len(sdr), MOST_FRAMES)
         self._size = _preview_size(sdr.width, sdr.height, self._length)
@@ -103,7 +103,7 @@ class Previews:
 
     def _add_input(self, preview: _Preview, index: int) -> None:
         codes = self._sdr[index]
-        preview.count("input", as_tensor(linearise(codes[self._counted], self._sdr.curve)))
+        preview.count("input", as_tensor(linearise(codes[self._counted], self._curve)))
         if index < self._length:
             reduced = self._reduced(codes)
             self._keep(preview, "input", index, cv2.LUT(reduced, self._input_codes))

@@ -33,12 +33,10 @@ export function methodStyle(dataset, method) {
 /** Print a score to its metric's decimals. JSON gives null for no score, and a string for an infinite one. */
 export function digits(value, metric, signed = false) {
   if (value === null || value === undefined || Number.isNaN(value)) return NO_VALUE;
-  return Number(value).toLocaleString("en", {
-    minimumFractionDigits: metric.decimals,
-    maximumFractionDigits: metric.decimals,
-    signDisplay: signed ? "exceptZero" : "negative",
-    useGrouping: false,
-  });
+  const size = Math.abs(value).toFixed(metric.decimals).replace("Infinity", "∞");
+  if (Number(size) === 0) return size;
+  if (value < 0) return `-${size}`;
+  return signed ? `+${size}` : size;
 }
 
 /** As `digits`, followed by the metric's unit. */

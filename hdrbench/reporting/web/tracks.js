@@ -1,4 +1,5 @@
-// Where pictures come from. A track has `frames`, the numbers that it can show, and `frame(number)`.
+// Where pictures come from. A track has `frames`, the numbers that it can show, and
+// `frame(number, isPlaying)`, which reads ahead during playback.
 //
 // A frame has `width`, `height` and `codes`, with `channels` of them for a pixel. `light[code]` is in cd/m²,
 // or in multiples of the input's white for a run that did not record its display. A frame from the local
@@ -36,7 +37,8 @@ export function previewTracks(scene, details) {
 }
 
 /** Open a scene's frames as they were scored, which only the local viewer has. */
-export function exactTracks(dataset, scene) {
+export function exactTracks(dataset, scene, details) {
+  const hasNoReference = details.input && !details.reference;
   const { width, height } = scene;
   const frames = Array.from({ length: scene.length }, (_, number) => number);
   const open = (kind, unpack) => {
@@ -48,7 +50,7 @@ export function exactTracks(dataset, scene) {
   };
   return {
     [INPUT]: open("input", unpackLight),
-    [REFERENCE]: open("reference", unpackLight),
+    [REFERENCE]: hasNoReference ? null : open("reference", unpackLight),
     clipped: open("clipped", (buffer) => ({ channels: 1, codes: new Uint8Array(buffer) })),
     outputs: dataset.methods.map((_, index) => open(index, unpackLight)),
     errors: [],
@@ -64,8 +66,8 @@ function unpackLight(buffer) {
 
 function keepingLatest(load) {
   let latest = {};
-  return (number) => {
-    if (latest.number !== number) latest = { number, frame: load(number) };
+  return (number, isPlaying) => {
+    if (latest.number !== number) latest = { number, frame: load(number, isPlaying) };
     return latest.frame;
   };
 }
@@ -90,16 +92,18 @@ function videoTrack({ frames, video, packets, size }, light) {
   const read = pixelReader(...size, light);
   let groups = new Map();
 
-  const frame = async (number, isPlaying) => {
+  const load = async (number, isPlaying) => {
     const index = frames.indexOf(number);
     const start = index - (index % keyInterval);
+    // A scene opens on a key frame, which needs no other.
+    if (index === start && !isPlaying) return (await decode([chunks[index]], read))[0];
     const following = start + keyInterval < chunks.length ? start + keyInterval : 0;
     const wanted = isPlaying ? new Set([start, following]) : [start];
     const group = (first) => groups.get(first) ?? decode(chunks.slice(first, first + keyInterval), read);
     groups = new Map([...wanted].map((first) => [first, group(first)]));
     return (await groups.get(start))[index - start];
   };
-  return { frames, frame };
+  return { frames, frame: keepingLatest(load) };
 }
 
 async function decode(chunks, read) {

@@ -112,7 +112,7 @@ function openTracks(dataset, scene, details) {
     opened = {
       scene,
       isExact,
-      tracks: isExact ? exactTracks(dataset, scene) : previewTracks(scene, details),
+      tracks: isExact ? exactTracks(dataset, scene, details) : previewTracks(scene, details),
     };
   }
   return opened.tracks;
