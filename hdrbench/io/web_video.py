@@ -7,7 +7,7 @@ import numpy as np
 
 from hdrbench.io.ycbcr import padded
 
-QUANTISER = 22  # it is constant, since rate control would add a flicker of its own
+QUANTISER = 20  # it is constant, since rate control would add a flicker of its own
 # With sRGB's curve and primaries, a browser converts nothing. PyAV's matrix is always BT.601's.
 COLOUR_TAGS = "colorprim=bt709:transfer=iec61966-2-1:colormatrix=smpte170m"
 

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pytest
-from made_up import made_up
+from made_up import FAILED, made_up
 from material import lamp_video, write_frames
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
@@ -348,17 +348,29 @@ def test_a_suite_comes_first_and_prints_whole(visit, program):
     assert all(text in printed for text in [*last_column, "higher is better"])
 
 
+def test_failed_and_infinite_scores_leave_a_page(visit):
+    perfect = {"linear": [20, 21, 22], "exact": [np.inf] * 3, "late": [25, FAILED, None]}
+    datasets = {"perfect": {"pu21_psnr": perfect}, "lost": {"pu21_psnr": {"linear": [FAILED] * 3}}}
+    datasets["undefined"] = {"pu21_psnr": {"linear": [np.nan] * 3}}
+    tab = visit(write_page(made_up(datasets), Path.cwd()).as_uri())
+    assert tab.locator("#scenes tbody tr").nth(1).locator("td").all_inner_texts() == ["∞", "21.00", "–"]
+    for dataset, note in (("lost", "it broke"), ("undefined", "Undefined for every scene")):
+        tab.select_option("#dataset", dataset)
+        expect(drawn(tab).locator("#notes")).to_contain_text(note)
+
+
 def test_previews_of_release_0_3_are_shown(visit):
     folder = shutil.copytree(Path(__file__).parents[1] / "format1_previews", Path.cwd() / "old")
     tab = visit(write_page(hdrbench.Results.load(folder), folder).as_uri())
     before = pixels(tab, "boost")
     tab.click("#forth")
     expect(tab.locator("#frame-name")).to_have_text("frame 2")  # it kept six of the nine frames
-    assert not np.array_equal(before, before := pixels(tab, "boost"))
+    later = pixels(tab, "boost")
+    assert not np.array_equal(later, before)
     point_at(tab, "boost", 5, 5)
     expect(panel(tab, "boost")).to_contain_text("× the input's white")
     tab.check("#error")
-    assert not np.array_equal(pixels(tab, "boost"), before)
+    assert not np.array_equal(pixels(tab, "boost"), later)
 
 
 def test_an_hdr_display_is_sent_light_above_white(visit, results):
