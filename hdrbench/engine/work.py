@@ -5,9 +5,10 @@ import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hdrbench.core.cores import wait_without_spinning
 from hdrbench.core.errors import InputError, JobsFailed
@@ -24,6 +25,10 @@ from hdrbench.engine.request import Parts, Request
 from hdrbench.metrics import Metric
 from hdrbench.results.folder import Results
 from hdrbench.results.origins import SceneOrigin
+from hdrbench.results.record import RunRecord
+
+if TYPE_CHECKING:
+    from hdrbench.engine.pool import Pool
 
 SMALLER = "`hdrbench store DIR --prune unused` makes room, and --no-keep-predictions needs less"
 
@@ -100,7 +105,7 @@ class Work:
         self.store.set_unfinished(self.store.unfinished() - makers - {self.ledger.run})
         for key, take in {trial.take.key: trial.take for trial in self.trials}.items():
             SceneOrigin(take.scene, take.protocol, take.hashes).save(self.store, key)
-            if (facts := self.ledger.input(take)) and facts.is_transient:
+            if (rendered := self.ledger.input(take)) and rendered.is_transient:
                 shutil.rmtree(self.store.input(key), ignore_errors=True)
 
     def _check_methods(self, trials: Sequence[Trial]) -> None:
@@ -117,28 +122,19 @@ class Work:
         if not trials:
             return False
         from hdrbench.engine.execution import probe_methods
-        from hdrbench.engine.pool import open_pool
 
-        request, options = self.request, self.parts.backend_options
-        workers = 1 if request.backend == backends.LOCAL else request.jobs
-        with open_pool(
-            self.store, request.device, workers, request.backend, options, self.ledger.run
-        ) as pool:
+        with self._open_pool(needs_workers=False) as pool:
             probe_methods(trials, self.ledger, pool)
         return True
 
     def _execute(self, wanted: Lacking, out: Path) -> Mapping[str, Verdict]:
         request, trials = self.request, [trial for trial, _ in wanted]
         self._explain(trials, out)
-        if (
-            request.jobs
-            and request.backend == backends.LOCAL
-            and len({trial.take.key for trial in trials}) > 1
-        ):
+        has_several_scenes = len({trial.take.key for trial in trials}) > 1
+        if request.jobs and request.backend == backends.LOCAL and has_several_scenes:
             backends.start_workers(request.jobs)  # they import torch while this process does
         from hdrbench.engine.estimates import estimate
         from hdrbench.engine.execution import Execution
-        from hdrbench.engine.pool import open_pool
 
         self._check_methods(trials)
         cost, free = estimate(wanted, self.store, self.ledger), shutil.disk_usage(self.store.root).free
@@ -150,14 +146,18 @@ class Work:
                 f"{out}: its disk cannot hold the {cost.needed / 1e9:.2f} GB of inputs. {SMALLER}."
             )
         self.store.set_unfinished(self.store.unfinished() | _keys(self.trials) | {self.ledger.run})
-        needs_no_workers = request.backend == backends.LOCAL and (cost.is_brief or self._has_objects())
-        workers, options = request.jobs or (1 if needs_no_workers else None), self.parts.backend_options
-        with open_pool(
-            self.store, request.device, workers, request.backend, options, self.ledger.run
-        ) as pool:
+        with self._open_pool(bool(request.jobs) or not (cost.is_brief or self._has_objects())) as pool:
             execution = Execution(self.ledger, pool, cost.pixels)
             execution.run(trials, request.keep_predictions)
         return execution.verdicts
+
+    def _open_pool(self, needs_workers: bool) -> AbstractContextManager["Pool"]:
+        """Work that needs no workers stays in this process, unless the run is on a cluster."""
+        from hdrbench.engine.pool import open_pool
+
+        request, options = self.request, self.parts.backend_options
+        workers = request.jobs if needs_workers or request.backend != backends.LOCAL else 1
+        return open_pool(self.store, request.device, workers, request.backend, options, self.ledger.run)
 
     def _has_objects(self) -> bool:
         """A method or metric in memory would have to be copied to a worker for every job."""
@@ -168,38 +168,30 @@ class Work:
         """Say, in a line for each cause, why jobs that were done before are done again."""
         if self.request.force:
             return
-        former, by_reason = _former_inputs(out, self.request), defaultdict(list)
+        last_run = None
+        with suppress(InputError):
+            last_run = Results.load(out).run
+        by_reason = defaultdict(list)
         for trial in trials:
-            scene, protocol = trial.take.scene, trial.take.protocol
-            key, release = former.get(
-                (scene.dataset, scene.name, protocol.hash, trial.method.label), (None, "")
-            )
-            reason = self.ledger.reason(trial)
-            if not reason and release and not self.ledger.input(trial.take):
-                reason = f"hdrbench {release} stored no record of what they depend on"
-            elif not reason and key not in (None, trial.take.key):
-                reason = "the files of their scenes, or how those are read, changed"
-            if reason:
+            if reason := self.ledger.reason(trial) or _reason_from_last_run(trial, last_run):
                 by_reason[reason].append(trial.method.label)
         for reason, labels in by_reason.items():
             say(f"Redoing {len(labels)} job(s) of {', '.join(dict.fromkeys(labels))}: {reason}.")
 
 
-def _former_inputs(out: Path, request: Request) -> dict[tuple[str, str, str, str], tuple[str, str]]:
-    """For each job of the folder's last run, the key of its input, and its release if that kept no causes."""
-    with suppress(InputError):
-        run = Results.load(out).run
-        release = "" if run.working_directory else run.versions.get("hdrbench", "")
-        if run.settings.frames == request.frames:
-            jobs = ((job, run.datasets[job.dataset]) for job in run.jobs)
-            return {
-                (job.dataset, job.scene, dataset.protocol.hash, job.method): (
-                    dataset.scenes[job.scene].input,
-                    release,
-                )
-                for job, dataset in jobs
-            }
-    return {}
+def _reason_from_last_run(trial: Trial, run: RunRecord | None) -> str | None:
+    """The ledger knows nothing of a trial whose key has changed, but the last run may have had it."""
+    scene = trial.take.scene
+    if run is None or trial.method.label not in run.methods or run.settings.frames != scene.frames:
+        return None
+    dataset = run.datasets.get(scene.dataset)
+    if not dataset or scene.name not in dataset.scenes or dataset.protocol.hash != trial.take.protocol.hash:
+        return None
+    if run.working_directory is None:  # it was first recorded together with the causes
+        return f"hdrbench {run.versions.get('hdrbench')} stored no record of what they depend on"
+    if dataset.scenes[scene.name].input != trial.take.key:
+        return "the files of their scenes, or how those are read, changed"
+    return None
 
 
 def _keys(trials: Sequence[Trial]) -> set[str]:

@@ -18,6 +18,7 @@ from hdrbench.results.record import RunRecord
 NAMED_METHODS = 6  # in a message
 
 Setting = tuple[str, str, int | None]  # a dataset's name, its protocol's hash, and the limit on frames
+Row = tuple[Setting, str, str, str]  # with the scene, the method and the metric
 
 
 def everything_scored(folder: str | PathLike[str]) -> list[Results]:
@@ -60,6 +61,9 @@ def save_run(results: Results, table: str) -> None:
     for place in places:
         shutil.rmtree(place)
     store.set_unfinished(store.unfinished() - store_keys(results.run))
+    outdated = {row for run in before for row in _measured_rows(run)}
+    if outdated := outdated.difference(*map(_rows, [results, *kept])):
+        say(f"{len(outdated)} earlier score(s) are dropped, since their scene, method or metric has changed.")
     if kept:
         say(_describe_left_out(kept, results.folder))
 
@@ -113,13 +117,24 @@ def _settings(run: RunRecord) -> dict[str, Setting]:
     }
 
 
-def _rows(results: Results) -> list[tuple[Setting, str, str, str]]:
+def _rows(results: Results) -> list[Row]:
     settings = _settings(results.run)
     names = (results.scores[name].tolist() for name in NAMES)
     return [
         (settings[dataset], scene, method, metric)
         for dataset, scene, method, metric in zip(*names, strict=True)
     ]
+
+
+def _measured_rows(results: Results) -> set[Row]:
+    """Less the failures, and the rows that came from the leaderboard."""
+    methods, rows = (
+        results.run.methods,
+        zip(_rows(results), results.scores.method, results.scores.status, strict=True),
+    )
+    return {
+        row for row, method, status in rows if status != "failed" and not methods[method].from_leaderboard
+    }
 
 
 def _identities(run: RunRecord) -> dict[tuple[object, ...], object]:
@@ -140,13 +155,13 @@ def _identities(run: RunRecord) -> dict[tuple[object, ...], object]:
 
 def _still_standing(earlier: Results, later: Sequence[Results]) -> Results:
     """Less its failures, the rows that were scored again, and those whose scene, method or metric changed."""
-    replaced = {row for results in later for row in _rows(results)}
+    unreplaced = _measured_rows(earlier).difference(*map(_rows, later))
     own, release = _identities(earlier.run), earlier.run.versions.get("hdrbench")
     changed = {
         key for results in later for key, now in _identities(results.run).items() if own.get(key, now) != now
     }
 
-    def stands(row: tuple[Setting, str, str, str]) -> bool:
+    def stands(row: Row) -> bool:
         setting, scene, method, metric = row
         parts: set[tuple[object, ...]] = {
             ("scene", release, setting, scene),
@@ -154,12 +169,10 @@ def _still_standing(earlier: Results, later: Sequence[Results]) -> Results:
             ("method", release, method),
             ("metric", release, metric),
         }
-        return (
-            row not in replaced and not parts & changed and not earlier.run.methods[method].from_leaderboard
-        )
+        return row in unreplaced and not parts & changed
 
     standing = pd.Series(map(stands, _rows(earlier)), earlier.scores.index, dtype=bool)
-    scores = earlier.scores[standing & (earlier.scores.status != "failed")].reset_index(drop=True)
+    scores = earlier.scores[standing].reset_index(drop=True)
     frames = earlier.frames.merge(scores[NAMES], on=NAMES) if len(scores) else earlier.frames[:0]
     return Results(earlier.folder, _narrowed(earlier.run, scores), scores, frames)
 

@@ -87,13 +87,14 @@ def test_a_later_run_keeps_the_earlier_rows_and_says_so(scenes, capfd):
     assert len(everything_scored("out")) == 1
 
 
-def test_earlier_rows_of_a_method_that_has_changed_are_not_shown(scenes):
+def test_earlier_rows_of_a_method_that_has_changed_are_not_shown(scenes, capfd):
     for top, metric in ((1, "psnr"), (2, "pu21_psnr")):
         Path("mine.py").write_text(
             f"def mine(sdr):\n    return sdr.linearised().map(lambda f: f + {top} * f**8)"
         )
         run("mine.py:mine", metric)
     assert rows(everything_scored("out")[1]) == {("linear", "psnr")}
+    assert "3 earlier score(s) are dropped" in capfd.readouterr().err
 
 
 @pytest.mark.slow

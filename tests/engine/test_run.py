@@ -16,6 +16,7 @@ import hdrbench
 from hdrbench import JobsFailed, Results
 from hdrbench.io import write_exr
 from hdrbench.reporting.text import tables
+from hdrbench.results.history import everything_scored
 
 COUNTING_PLUGIN = """
 import hdrbench
@@ -263,6 +264,12 @@ def test_a_run_folder_of_format_1_opens(tmp_path):
     assert results.clip("a", "linear")[1].max() == 1
     assert len(results.frames)
     assert hdrbench.stored(folder, prune="unused").set_index("kind").used["predictions"] > 0
+
+
+def test_a_run_into_a_folder_of_format_1_keeps_its_rows(scenes, finished_run):
+    before = Results.load(shutil.copytree(finished_run, "out")).scores
+    hdrbench.run("boost", scenes, "pu21_psnr", out="out", jobs=1)
+    pd.testing.assert_frame_equal(everything_scored("out")[1].scores, before)
 
 
 @pytest.mark.slow
