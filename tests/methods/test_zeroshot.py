@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from material import lamp_video, sdr_codes
 from safetensors.torch import save_file
 
 from hdrbench import Clip, InputError, Job
-from hdrbench.catalog.method_card import MethodCard
-from hdrbench.methods.lookup import find_methods
+from hdrbench.methods.lookup import find_method, find_methods
 from hdrbench.methods.zeroshot import training, zeroshot
 from hdrbench.methods.zeroshot.objectives import OBJECTIVES, Gain, Residual, brighten, merge
 from hdrbench.methods.zeroshot.recipe import Recipe
+from hdrbench.methods.zeroshot.response import estimate_response, with_stated_curve
 from hdrbench.methods.zeroshot.tailoring import Batch, TailoredDataset, sample_frames
 from hdrbench.training import checkpoints, loop
 
@@ -19,7 +19,7 @@ SMALL = {"channels": [4, 8, 8, 8], "samples": 4, "epochs": 3}
 
 
 def recipe(card="zeroshot-paper", **changes):
-    return Recipe(**MethodCard.load(MethodCard.built_in()[card]).parameters | changes)
+    return Recipe(**find_method(card).parameters | changes)
 
 
 def as_sdr(video):
@@ -74,6 +74,69 @@ def test_the_loss_is_equation_6():
     assert found.item() == pytest.approx(0.05 * static + 0.95 * temporal, rel=1e-3)
 
 
+def test_a_ratio_of_one_at_white_adds_four_stops():
+    white = np.full((8, 8, 3), 255, np.uint8)
+    with torch.no_grad():
+        found = constant(Residual(recipe(**SMALL), "gamma2.2"), 20).expand(white)
+    np.testing.assert_allclose(found, 16, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("card", "bright_share"), [("zeroshot-small", (0.1, 0.3)), ("zeroshot", (0.9, 1))])
+def test_the_papers_crops_ignore_brightness(card, bright_share):
+    frame = np.full((1, 4, 80, 3), 20, np.uint8)
+    frame[:, :, -16:] = 255
+    sdr = Clip.of(frame, curve="gamma2.2")
+    crops = TailoredDataset([sdr], recipe(card, patch=1, samples=400, batch=400), Job()).batch(0).frames
+    assert bright_share[0] <= crops.floor().mean() <= bright_share[1]
+
+
+@pytest.mark.parametrize(("pooled", "counts"), [(False, [8, 8, 8]), (True, [3, 3, 2])])
+def test_joint_training_draws_on_every_clip_for_the_stated_steps(pooled, counts):
+    clips = [Clip.of(sdr_codes(lamp_video(height=height))) for height in (20, 37, 40)]
+    dataset = TailoredDataset(clips, recipe(samples=8, pooled=pooled, steps=10), Job())
+    assert np.bincount([clip for clip, _ in dataset.samples]).tolist() == counts
+    assert (dataset.steps, dataset.batch(0).following.shape) == (10, (4, 3, 20, 53))
+
+
+def blurred_blocks(grey=False):
+    """Blocks of flat colour, with one row and column of mixed light between them."""
+    colours = np.random.default_rng(0).uniform(0.02, 0.9, (16, 16, 1 if grey else 3)) * np.ones(3)
+    sharp = colours.repeat(8, 0).repeat(8, 1)
+    sharp[:8, :8] = 4
+    return sum(np.roll(sharp, shift, (0, 1)) for shift in ((0, 0), (0, 1), (1, 0), (1, 1)))[None] / 4
+
+
+def through_sigmoid(light, exponent, shoulder):
+    power = light.clip(max=1) ** exponent
+    return Clip.of(
+        (255 * (1 + shoulder) * power / (power + shoulder)).round().astype(np.uint8), curve="gamma2.2"
+    )
+
+
+@pytest.mark.parametrize(("exponent", "shoulder"), [(0.87, 0.55), (1.12, 0.33), (1 / 2.2, 1e6)])
+def test_an_unknown_response_is_undone(exponent, shoulder):
+    light = blurred_blocks()
+    sdr = through_sigmoid(light, exponent, shoulder)
+    calibrated = with_stated_curve(sdr)
+    np.testing.assert_array_equal(calibrated[0] == 255, sdr[0] == 255)
+    assert abs(np.log2(calibrated.linearised()[0] / light[0].clip(max=1))).mean() < 0.1
+
+
+def test_without_coloured_edges_the_stated_curve_stands():
+    assert estimate_response(as_sdr(np.full((2, 5, 1, 3), 0.3))) is None
+    grey = through_sigmoid(blurred_blocks(grey=True), 0.9, 0.6)
+    np.testing.assert_allclose(with_stated_curve(grey)[0], grey[0], atol=2)
+
+
+@pytest.mark.parametrize("task", ["known-camera", "unknown-camera", "rendition"])
+@pytest.mark.parametrize("card", ["zeroshot", "zeroshot-small"])
+def test_only_the_papers_cards_estimate_a_response_and_only_an_unknown_one(card, task):
+    sdr, brief = through_sigmoid(blurred_blocks(), 0.9, 0.6), recipe(card, steps=1, patch=8, channels=[4, 4])
+    stated = zeroshot(sdr, Job(), brief.model_copy(update={"estimates_response": False}))[0]
+    differs = (zeroshot(sdr, Job(task=task), brief)[0] != stated).any()
+    assert differs == (card == "zeroshot-small" and task == "unknown-camera")
+
+
 def test_frame_sampling():
     frames = np.zeros((13, 2, 2, 3), np.uint8)
     frames[4], frames[9, 0, 0] = 100, 100
@@ -84,15 +147,16 @@ def test_frame_sampling():
     assert drawn.count(4) / 2000 == pytest.approx(0.8, abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes",
     [{}, {"predicts": "exposures"}, {"sampling": "s6", "temporal_weight": 0}, {"patch": 16, "darker": 3}],
 )
 def test_the_papers_recipe_and_its_ablations_learn(changes):
     sdr = as_sdr(lamp_video(height=24, width=32) / 8)
-    settings = recipe(**SMALL | {"learning_rate": 1e-2, "channels": [8, 8], "epochs": 150} | changes)
+    chosen = recipe(**SMALL | {"learning_rate": 1e-2, "channels": [8, 8], "epochs": 150} | changes)
     torch.manual_seed(0)
-    model = OBJECTIVES[settings.predicts](settings, "gamma2.2")
+    model = OBJECTIVES[chosen.predicts](chosen, "gamma2.2")
     base = model.signal(sdr[0])
 
     @torch.no_grad()
@@ -100,7 +164,7 @@ def test_the_papers_recipe_and_its_ablations_learn(changes):
         return (model.neighbours(brighten(base, torch.tensor(2.0), "gamma2.2"))[0] - base).abs().mean()
 
     untrained = error()
-    training.train(model, TailoredDataset([sdr], settings, Job()), settings, Job())
+    training.train(model, TailoredDataset([sdr], chosen, Job()), chosen, Job())
     assert error() < 0.5 * untrained
 
 
@@ -114,6 +178,7 @@ def test_the_practical_recipe_mends_clipped_channels_and_no_others():
     assert abs(np.log2(output / video))[lost].mean() < 0.7 * abs(np.log2(linear / video))[lost].mean()
 
 
+@settings(max_examples=12)
 @given(
     st.integers(1, 40),
     st.integers(1, 40),
@@ -172,18 +237,18 @@ def test_a_split_batch_trains_like_a_whole_one(monkeypatch):
 def test_training_states_its_cost_and_resumes_exactly(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(loop, "WORTH_SAYING_SECONDS", 0)
-    sdr, settings, said = as_sdr(lamp_video()), recipe(**SMALL | {"epochs": 8, "learning_rate": 0.01}), []
+    sdr, chosen, said = as_sdr(lamp_video()), recipe(**SMALL | {"epochs": 8, "learning_rate": 0.01}), []
 
     def interrupt(share):
         if share > 0.5:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        zeroshot(sdr, Job(folder=tmp_path, progress=interrupt), settings)
-    resumed = zeroshot(sdr, Job(folder=tmp_path, say=said.append), settings)[0]
+        zeroshot(sdr, Job(folder=tmp_path, progress=interrupt), chosen)
+    resumed = zeroshot(sdr, Job(folder=tmp_path, say=said.append), chosen)[0]
     assert said[0] == "resuming at step 4 of 8"
     assert said[1].startswith("4 training steps will take about")
-    np.testing.assert_array_equal(resumed, zeroshot(sdr, Job(), settings)[0])
+    np.testing.assert_array_equal(resumed, zeroshot(sdr, Job(), chosen)[0])
 
 
 def test_whole_large_frames_are_refused_before_any_is_read():

@@ -7,28 +7,51 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, interpolate, max_pool2d, pad, pixel_shuffle, pixel_unshuffle
 
+REACH_IN_STRIDES = 7  # a bound on the radius of the receptive field, at any depth
+
 
 def _convolution(inputs: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, padding=1), nn.ReLU(inplace=True))
 
 
 class MixedPool(nn.Module):
-    """A learned blend of maximum and average pooling."""
+    """Pooling over 2×2 pixels as a·maximum + (1 − a)·average, where a is learned."""
 
     def __init__(self) -> None:
         super().__init__()
         self.share = nn.Parameter(torch.tensor(0.5))
 
     def forward(self, features: Tensor) -> Tensor:
+        """Halve the resolution.
+
+        Args:
+            features: Batch × channels × height × width, with even sides.
+
+        Returns:
+            The pooled features.
+        """
         return avg_pool2d(features, 2).lerp(max_pool2d(features, 2), self.share)
 
 
 class UNet(nn.Module):
+    """A UNet with one 3×3 convolution a level, mixed pooling and bilinear upsampling.
+
+    Args:
+        inputs: The number of input channels.
+        outputs: The number of output channels.
+        channels: The width of each level, from the finest to the coarsest.
+        fold: Each block of fold × fold pixels enters the network as one.
+
+    Attributes:
+        stride: Pictures are padded to a multiple of this many pixels.
+        reach: No output pixel depends on input that is this many pixels away.
+    """
+
     def __init__(self, inputs: int, outputs: int, channels: Sequence[int], fold: int) -> None:
         super().__init__()
         self.fold = fold
-        self.stride = fold * 2 ** (len(channels) - 1)  # sizes are padded to a multiple of this
-        self.reach = 7 * self.stride  # no output pixel depends on input this far away
+        self.stride = fold * 2 ** (len(channels) - 1)
+        self.reach = REACH_IN_STRIDES * self.stride
         skips = channels[:-1]
         self.encoder = nn.ModuleList(_convolution(*pair) for pair in pairwise([inputs * fold**2, *channels]))
         self.pools = nn.ModuleList(MixedPool() for _ in skips)
@@ -40,11 +63,23 @@ class UNet(nn.Module):
         self.lay_out(torch.channels_last)
 
     def lay_out(self, layout: torch.memory_format) -> None:
-        """How weights and features lie in memory, which changes only the speed."""
+        """Choose how weights and features lie in memory, which changes only the speed.
+
+        Args:
+            layout: One of torch's memory formats.
+        """
         self.layout = layout
         self.to(memory_format=layout)  # type: ignore[call-overload]
 
     def forward(self, images: Tensor) -> Tensor:
+        """Run the network.
+
+        Args:
+            images: Batch × inputs × height × width, of any size.
+
+        Returns:
+            Batch × outputs × height × width, with no final activation.
+        """
         height, width = images.shape[-2:]
         if height % self.stride or width % self.stride:
             images = pad(images, (0, -width % self.stride, 0, -height % self.stride), mode="replicate")
