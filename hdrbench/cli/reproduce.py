@@ -11,7 +11,9 @@ from hdrbench.cli import options
 
 def reproduce(
     paper: Annotated[str, Argument(help="banterle2024, mohan2022 or a card.")],
-    tables: Annotated[list[str] | None, Option("--table", metavar="N", help="Repeats. Default: all.")] = None,
+    tables: Annotated[
+        list[str] | None, Option("--table", metavar="N", help="A table or figure. Repeats. Default: all.")
+    ] = None,
     datasets: Annotated[
         list[str] | None, Option("--dataset", metavar="[ROLE=]D", help="In place of the paper's. Repeats.")
     ] = None,

@@ -1,188 +1,117 @@
 """From results to a paper's tables. A published number and a measured one never share a column."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-import pandas as pd
-
-from hdrbench.commands.reproduce.paper import PaperTable
-from hdrbench.reporting import figures
-from hdrbench.reporting.columns import ARROWS, Column, column
+from hdrbench.commands.reproduce.sheet import JOINER, Sheet
+from hdrbench.reporting.columns import ARROWS, NO_VALUE
 from hdrbench.reporting.provenance import conditions
-from hdrbench.reporting.stats import ALPHA, MIN_SCENES, paired_p
 from hdrbench.reporting.table import LETTERS_LEGEND, Cell, Table, lettered_cell
-from hdrbench.results.folder import Results
+from hdrbench.results.record import RunRecord
 
 
-@dataclass
-class Sheet:
-    """One of a paper's tables, and what was done for it."""
+def tables(sheet: Sheet, provenance: str) -> list[Table]:
+    """Typeset one of a paper's tables.
 
-    number: str
-    card: PaperTable
-    methods: dict[str, str]  # by row, as results label them
-    datasets: list[str]  # those asked for
-    missing: Mapping[str, str]  # why a method or a dataset could not be had
-    results: Results | None = None
+    Args:
+        sheet: The table and its results.
+        provenance: The release and the command, for the captions.
 
-    @property
-    def name(self) -> str:
-        return f"{'Figure' if self.card.kind == 'histograms' else 'Table'} {self.number}"
+    Returns:
+        A table for each dataset, or pool of datasets, that is published or was asked for. A figure has none.
+    """
+    if sheet.card.is_figure:
+        return []
+    return [_Setter(sheet, part, datasets).table(provenance) for part, datasets in sheet.parts().items()]
 
-    def parts(self) -> dict[str, list[str]]:
-        """The measured datasets of each table to print. Only those of one protocol are pooled."""
-        measured = self.results.record["datasets"] if self.results else {}
-        if self.card.kind == "means":
-            return {name: [name] * (name in measured) for name in (*self.card.published, *self.datasets)}
-        groups: dict[str, list[str]] = {}
-        for name, dataset in measured.items():
-            groups.setdefault(dataset["protocol"]["hash"], []).append(name)
-        parts: dict[str, list[str]] = {name: [] for name in self.card.published}
-        return parts | {" + ".join(group): group for group in groups.values()}
 
-    def rows(self, datasets: Sequence[str], metric: str) -> pd.DataFrame:
-        """One metric's scores, with the datasets' scenes pooled."""
-        assert self.results
-        rows = self.results.scores[self.results.scores.dataset.isin(datasets)]
-        rows = rows[rows.metric == metric]
-        return rows.assign(scene=rows.dataset + "/" + rows.scene)
+class _Setter:
+    """Sets the table of one dataset, or of one pool of datasets."""
 
-    def columns(self, datasets: Sequence[str]) -> dict[str, Column]:
-        if not (self.results and datasets):
-            return {}
-        ranked, about = list(dict.fromkeys(self.methods.values())), self.results.run.metrics
-        return {
-            heading: column(metric, about[metric], self.rows(datasets, metric), ranked)
-            for heading, metric in self.card.columns.items()
-            if metric
-        }
+    def __init__(self, sheet: Sheet, part: str, datasets: Sequence[str]) -> None:
+        self.sheet, self.part, self.datasets = sheet, part, datasets
+        self.run = sheet.results.run if sheet.results and datasets else None
+        self.published = sheet.card.published.get(part, {})
+        self.measured = sheet.columns(datasets)
+        self.asked = [name for name in sheet.datasets if name == part or name in part.split(JOINER)]
+        self.shows_measured = bool(datasets or self.asked)
+        self.labels: Mapping[str, str] = sheet.labels
+        if not self.shows_measured:
+            self.labels = {row: self.labels[row] for row in self.published}
+        self.footnotes: dict[str, int] = {}  # the number of each reason for an empty cell
 
-    def why_not(self, part: str, datasets: Sequence[str], method: str, metric: str) -> str:
+    def table(self, provenance: str) -> Table:
+        title = f"{self.sheet.name}, {self.part}: {self.sheet.card.title}"
+        caption, columns = f"{title}.", self._columns()
+        notes = [f"({number}) Not measured: {why.rstrip('.')}." for why, number in self.footnotes.items()]
+        if any(map(self._has_seen_the_data, self.labels.values())):
+            notes.append("† Trained or tuned on these data.")
+        if self.published:
+            caption += " Published numbers are the paper's, under its own conditions."
+            notes += self.sheet.card.notes
+        if self.run:
+            caption += f" {self._conditions(self.run)} {provenance}"
+            notes += self._measured_notes(self.run)
+        return Table(title, caption, columns, notes)
+
+    def _columns(self) -> dict[str, list[Cell]]:
+        labels = self.labels.values()
+        columns = {"method": [Cell(row) for row in self.labels]}
+        if self.shows_measured:
+            columns["ours"] = [
+                Cell(f"{label} †" if self._has_seen_the_data(label) else label) for label in labels
+            ]
+        for place, heading in enumerate(self.sheet.card.columns):
+            if self.published:
+                columns[f"{heading}, published"] = [self._published_cell(row, place) for row in self.labels]
+            if self.shows_measured:
+                arrow = ARROWS[self.measured[heading].about.better] if heading in self.measured else ""
+                columns[f"{heading}{arrow}, measured"] = [
+                    self._measured_cell(heading, label) for label in labels
+                ]
+        return columns
+
+    def _has_seen_the_data(self, label: str) -> bool:
+        method = self.run.methods.get(label) if self.run else None
+        return method is not None and not set(self.datasets).isdisjoint(method.trained_on)
+
+    def _published_cell(self, row: str, place: int) -> Cell:
+        return Cell(self.published[row].split()[place] if row in self.published else NO_VALUE)
+
+    def _measured_cell(self, heading: str, label: str) -> Cell:
+        if heading in self.measured and label in self.measured[heading].standings:
+            return lettered_cell(self.measured[heading], label)
+        why = self._why_not_measured(label, self.sheet.card.columns[heading])
+        return Cell(f"n/a ({self.footnotes.setdefault(why, len(self.footnotes) + 1)})")
+
+    def _why_not_measured(self, label: str, metric: str) -> str:
+        missing = self.sheet.missing
         if not metric:
             return "this metric has no public model"
-        if not datasets:
-            absent = [
-                self.missing[name]
-                for name in self.datasets
-                if name in self.missing and name in part.split(" + ")
-            ]
-            return absent[0] if absent else "these data were not among those run"
-        assert self.results
-        failed = (
-            job for job in self.results.failures if job["method"] == method and job["dataset"] in datasets
-        )
-        cause = next((f"{method} failed on {job['scene']}: {job['failure']}" for job in failed), "")
-        return cause or self.missing.get(method) or f"{metric} is undefined for these data"
+        if not self.run:
+            reasons = (missing[name] for name in self.asked if name in missing)
+            return next(reasons, "these data were not among those run")
+        for job in self.run.jobs:
+            cause = job.failure or job.metric_failures.get(metric)
+            if cause and job.method == label and job.dataset in self.datasets:
+                return f"{label} failed on {job.scene}: {cause}"
+        return missing.get(label, f"{metric} is undefined for these data")
 
-
-def tables(sheet: Sheet, provenance: str) -> Iterator[Table]:
-    for part, datasets in sheet.parts().items() if sheet.card.kind != "histograms" else ():
-        yield _table(sheet, part, datasets, provenance)
-
-
-def _table(sheet: Sheet, part: str, datasets: list[str], provenance: str) -> Table:
-    published, measured = sheet.card.published.get(part, {}), sheet.columns(datasets)
-    asked = bool(datasets) or any(name in sheet.datasets for name in part.split(" + "))
-    rows = sheet.methods if asked else {row: sheet.methods[row] for row in published}
-    cards = sheet.results.record["methods"] if sheet.results else {}
-    seen = {m for m in rows.values() if set(datasets) & set(cards.get(m, {}).get("trained_on", ()))}
-    columns = {"method": [Cell(row) for row in rows]}
-    if asked:
-        columns["ours"] = [Cell(method + " †" * (method in seen)) for method in rows.values()]
-    reasons: dict[str, int] = {}
-
-    def own(heading: str, method: str) -> Cell:
-        if heading in measured and method in measured[heading].standings:
-            return lettered_cell(measured[heading], method)
-        reason = sheet.why_not(part, datasets, method, sheet.card.columns[heading])
-        return Cell(f"n/a ({reasons.setdefault(reason, len(reasons) + 1)})")
-
-    for place, heading in enumerate(sheet.card.columns):
-        if published:
-            columns[f"{heading}, published"] = [
-                Cell(published[r].split()[place] if r in published else "–") for r in rows
-            ]
-        if asked:
-            arrow = ARROWS[measured[heading].about.better] if heading in measured else ""
-            columns[f"{heading}{arrow}, measured"] = [own(heading, method) for method in rows.values()]
-
-    title = f"{sheet.name}, {part}: {sheet.card.title}"
-    caption = f"{title}." + " Published numbers are the paper's, under its own conditions." * bool(published)
-    notes = [f"({number}) Not measured: {reason.rstrip('.')}." for reason, number in reasons.items()]
-    notes += ["† Trained or tuned on these data."] * bool(seen) + list(sheet.card.notes) * bool(published)
-    if sheet.results and datasets:
-        about = [sheet.results.record["datasets"][name] for name in datasets]
-        protocol, count = about[0]["protocol"], sum(len(dataset["scenes"]) for dataset in about)
-        caption += f" Measured on {count} scene(s), protocol {protocol['name']} ({protocol['hash']}). "
-        metrics = [found.metric for found in measured.values()]
-        caption += f"{LETTERS_LEGEND} {conditions(sheet.results.run, datasets[0], metrics)} {provenance}"
-        notes += [
-            protocol["assumptions"],
-            *dict.fromkeys(note for dataset in about for note in dataset["notes"]),
-        ]
-        notes += [note for found in measured.values() for note in found.notes]
-        notes += [
-            f"{found.test}." for found in measured.values() if found.test and sheet.card.kind == "pooled"
-        ]
-    return Table(title, caption, columns, list(filter(None, notes)))
-
-
-def draw(sheet: Sheet, folder: Path) -> list[str]:
-    """Gives the names of the files."""
-    labels, names = {m: row if row == m else f"{row} ({m})" for row, m in sheet.methods.items()}, []
-    for place, (part, datasets) in enumerate([pair for pair in sheet.parts().items() if pair[1]], 1):
-        assert sheet.results
-        path = folder / f"figure-{sheet.name.lower().replace(' ', '-').removeprefix('figure-')}-{place}.pdf"
-        path.unlink(missing_ok=True)
-        if sheet.card.kind == "pooled":
-            columns = [replace(found, metric=heading) for heading, found in sheet.columns(datasets).items()]
-            figures.ranking(path, f"{sheet.name}, {part}: measured", columns, labels)
-        elif sheet.card.kind == "histograms":
-            figures.histograms(path, sheet.results, datasets, labels)
-        names += [path.name] * path.exists()
-    return names
-
-
-def conclusions(sheets: Sequence[Sheet]) -> Iterator[Table]:
-    rows = []
-    for sheet in sheets:
-        for claim in sheet.card.claims:
-            for part, datasets in sheet.parts().items():
-                if datasets and {claim.better, claim.worse} <= sheet.methods.keys():
-                    found, pair = (
-                        sheet.columns(datasets)[claim.metric],
-                        [sheet.methods[r] for r in (claim.better, claim.worse)],
-                    )
-                    rows.append(
-                        (
-                            f"{sheet.name}: {claim.says}",
-                            part,
-                            claim.metric,
-                            *_verdict(found, pair),
-                        )
-                    )
-    if rows:
-        headings = "the paper's conclusion", "dataset", "metric", "lead", "p", "here"
-        caption = (
-            "The paper's conclusions. The lead is that of the side it favours. p is from a two-sided paired "
-            f"t-test over scenes, with no correction; a verdict needs p < {ALPHA}."
-        )
-        yield Table(
-            "The paper's conclusions",
-            caption,
-            {h: [Cell(row[i]) for row in rows] for i, h in enumerate(headings)},
+    def _conditions(self, run: RunRecord) -> str:
+        protocol = run.datasets[self.datasets[0]].protocol
+        scenes = sum(len(run.datasets[name].scenes) for name in self.datasets)
+        metrics = [found.metric for found in self.measured.values()]
+        return (
+            f"Measured on {scenes} scene(s), protocol {protocol.name} ({protocol.hash}). "
+            f"{LETTERS_LEGEND} {conditions(run, self.datasets[0], metrics)}"
         )
 
-
-def _verdict(found: Column, pair: list[str]) -> tuple[str, str, str]:
-    values = found.values
-    if not set(pair) <= set(values):
-        return "–", "–", "not measured"
-    leads = (values[pair[0]] - values[pair[1]]).to_numpy() * (-1 if found.about.better == "lower" else 1)
-    if len(leads := leads[np.isfinite(leads)]) < MIN_SCENES:
-        return found.number(leads.mean() if len(leads) else np.nan), "–", "too few scenes"
-    p = paired_p(leads, found.rounding)
-    verdict = "undecided" if p >= ALPHA else "holds" if leads.mean() > 0 else "reversed"
-    return f"{leads.mean():+.{found.about.decimals}f}", f"{p:.2g}", verdict
+    def _measured_notes(self, run: RunRecord) -> list[str]:
+        card = self.sheet.card
+        notes = [*card.measured_notes, *self.sheet.data.notes]
+        for name in self.datasets:
+            notes += [run.datasets[name].protocol.assumptions, *run.datasets[name].notes]
+        for found in self.measured.values():
+            notes += found.notes
+            if found.test and card.kind == "pooled":
+                notes.append(f"{found.test}.")
+        return [note for note in dict.fromkeys(notes) if note]
