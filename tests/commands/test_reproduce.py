@@ -173,6 +173,13 @@ def test_without_the_data_it_says_what_is_missing_and_shows_what_was_published(c
     assert "Table 2" not in page
 
 
+def test_the_card_in_the_docs_is_valid():
+    page = (Path(__file__).parents[2] / "docs/papers.md").read_text("utf-8")
+    Path("ours.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    _, paper = find_paper("ours.toml")
+    assert list(paper.methods(paper.tables["1"], False).values()) == ["zeroshot", "boost", "linear"]
+
+
 def test_the_tone_mapping_is_reinhard_and_devlins():
     light = torch.tensor([1.0, 1.0, 1.0, 10_000.0])[None, :, None].expand(1, 4, 3)
     operator = Photoreceptor.fitted(light)

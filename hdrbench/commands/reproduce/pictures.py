@@ -21,7 +21,6 @@ from hdrbench.methods.method import Method
 from hdrbench.methods.zeroshot import calibrated, trained_model
 from hdrbench.methods.zeroshot.objectives import Residual, brighten
 from hdrbench.methods.zeroshot.recipe import Recipe
-from hdrbench.protocol.definitions import Protocol
 from hdrbench.results.folder import REFERENCE, Results
 
 PANEL_INCHES = 2.0
@@ -153,10 +152,8 @@ def exposures(
     if not scenes:
         return
     dataset, scene = scenes[0]
-    recorded = results.run.datasets[dataset].protocol.model_dump(
-        include={"name", "summary", "camera", "absolute"}
-    )
-    job = Job(request.seed, pick_device(request.device), say=say, task=Protocol.model_validate(recorded).task)
+    task = results.run.datasets[dataset].protocol.task
+    job = Job(request.seed, pick_device(request.device), say=say, task=task)
     sdr = calibrated(results.clip(scene, dataset=dataset), job, recipe)
     say(f"Training {method.label} on {scene}, to draw its exposures.")
     model = trained_model([sdr], job, recipe)

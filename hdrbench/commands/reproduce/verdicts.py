@@ -143,7 +143,7 @@ def _findings(sheet: Sheet, claims: Sequence[Claim]) -> Iterator[tuple[Claim, st
 
 def _dataset_notes(sheets: Sequence[Sheet]) -> list[str]:
     """A verdict is read without its table, so it must itself say that clips were cut short, for example."""
-    notes = []
+    notes: list[str] = []
     for sheet in sheets:
         if sheet.results:
             notes += sheet.data.notes
