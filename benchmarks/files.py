@@ -23,7 +23,7 @@ from PIL import Image
 import hdrbench
 from hdrbench.imaging.tensors import in_threads
 from hdrbench.io import write_exr, write_png
-from hdrbench.io.hevc import VideoFormat, to_frame
+from hdrbench.io.video.hevc import VideoFormat, to_frame
 
 FRAMES = {1080: 48, 2160: 20}  # by the number of rows
 X265 = {"x265-params": "log-level=none:crf=18:hdr10-opt=1"}

@@ -20,7 +20,7 @@ from hdrbench.datasets.opening import open_input
 from hdrbench.datasets.recording import open_reference
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import linearise, luminance
-from hdrbench.io.picture import through_jpeg
+from hdrbench.io.stills.picture import through_jpeg
 from hdrbench.methods.controls import KNOTS, curve_gain
 from hdrbench.metrics import pu21
 from hdrbench.protocol.camera import capture, draw_look, meter, well_exposed

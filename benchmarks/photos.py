@@ -21,8 +21,8 @@ import numpy as np
 import hdrbench
 from hdrbench.core.encoding import GAMUTS, Declared
 from hdrbench.imaging.colour import SDR_WHITE, conversion
-from hdrbench.io.stills import read_photo
-from hdrbench.io.stored import resolved
+from hdrbench.io.stills.opening import read_photo
+from hdrbench.io.stills.stored import resolved
 
 DARKEST = 0.1  # cd/m², below which an error in stops means nothing
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from hdrbench.core.encoding import DEFAULT_CURVE
+from hdrbench.core.encoding import DEFAULT_CURVE, TOP_CODE
 from hdrbench.core.errors import BadOutput, JobsFailed, running
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
@@ -118,7 +118,7 @@ class _Checks:
         return f"{len(self._expanded)} finite frames of {ODD[1]}×{ODD[0]}"
 
     def extremes(self) -> str:
-        self._output([np.full((*ODD, 3), code, np.uint8) for code in (0, 255)])
+        self._output([np.full((*ODD, 3), code, np.uint8) for code in (0, TOP_CODE)])
         return "finite on black and on white"
 
     def channels(self) -> str:

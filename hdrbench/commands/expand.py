@@ -12,15 +12,15 @@ from uuid import uuid4
 import numpy as np
 from pydantic import NonNegativeInt
 
-from hdrbench.commands.expand_input import Input, Reading
-from hdrbench.commands.expand_photos import (
+from hdrbench.commands.expansion.photos import (
     PHOTO_SUFFIXES,
     PhotoFormat,
     assumed_format,
     expand_photos,
     write_photo,
 )
-from hdrbench.commands.expansion import Look, expanding
+from hdrbench.commands.expansion.running import Look, expanding
+from hdrbench.commands.expansion.source import Input, Reading
 from hdrbench.core.atomic import replacing
 from hdrbench.core.destination import Destination
 from hdrbench.core.encoding import Curve, Gamut
@@ -35,8 +35,8 @@ from hdrbench.imaging.colour import HLG_PEAK, SDR_WHITE
 from hdrbench.imaging.grading import knee_for
 from hdrbench.imaging.tensors import in_threads, pick_device
 from hdrbench.io import open_clip, write_exr
-from hdrbench.io.hdr_video import write_hdr_video
-from hdrbench.io.hevc import Preset, VideoFormat
+from hdrbench.io.video.hdr_video import write_hdr_video
+from hdrbench.io.video.hevc import Preset, VideoFormat
 from hdrbench.methods import DEFAULT_METHOD
 from hdrbench.methods.lookup import standalone
 from hdrbench.methods.method import Method

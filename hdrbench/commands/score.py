@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdrbench.commands.score_sources import Source, combined, open_pair, open_source, require_same_numbers
-from hdrbench.commands.visibility_maps import MapWriter
+from hdrbench.commands.scoring.sources import Source, combined, open_pair, open_source, require_same_numbers
+from hdrbench.commands.scoring.visibility_maps import MapWriter
 from hdrbench.core.cores import thread_limit
 from hdrbench.core.destination import Destination
 from hdrbench.core.encoding import DEFAULT_FPS, Curve, Declared, Gamut, Transfer

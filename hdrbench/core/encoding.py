@@ -26,6 +26,8 @@ GAMUTS: dict[Gamut, Chromaticities] = {
 READERS_VERSION = 3  # raise it with any change to the pixels that a file gives
 DEFAULT_CURVE: Curve = "gamma2.2"
 DEFAULT_FPS = 30.0
+SDR_WHITE = 203.0  # cd/m², by ITU-R BT.2408
+TOP_CODE = 255  # of 8 bits
 
 
 class Declared(Settings):

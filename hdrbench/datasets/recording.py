@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.datasets import Scene
 from hdrbench.datasets.opening import open_input, open_scene
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import in_threads
-from hdrbench.io.h264 import through_h264
-from hdrbench.io.picture import through_jpeg
-from hdrbench.protocol.camera import TOP_CODE, capture, look_of_scene, meter
+from hdrbench.io.stills.picture import through_jpeg
+from hdrbench.io.video.h264 import through_h264
+from hdrbench.protocol.camera import capture, look_of_scene, meter
 from hdrbench.protocol.definitions import Protocol
 from hdrbench.protocol.display import require_absolute, white_of_input
 from hdrbench.protocol.framing import Mended, frame_scene

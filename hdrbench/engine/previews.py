@@ -14,8 +14,8 @@ from hdrbench.core.atomic import replacing
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table, linearise, luminance
 from hdrbench.imaging.tensors import TINY, as_tensor
-from hdrbench.io.picture import as_jpeg
-from hdrbench.io.web_video import WebVideo
+from hdrbench.io.stills.picture import as_jpeg
+from hdrbench.io.video.web_video import WebVideo
 from hdrbench.metrics.picture import Picture
 from hdrbench.protocol.camera import clipped
 from hdrbench.results.previews import BINS, KEY_INTERVAL, KNEE, STOPS, TOP

@@ -1,4 +1,8 @@
-"""Files to clips. This package is the only one that imports codecs."""
+"""Files to clips, and back. This package is the only one that decodes or encodes files.
+
+The subpackages `video`, `stills` and `linear` hold the formats. The modules beside them hold what the
+formats share, above all the `description` of a picture and the `signal` that its codes stand for.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +15,11 @@ from hdrbench.core.encoding import DEFAULT_FPS, Declared, Gamut, Transfer
 from hdrbench.core.errors import InputError, reading
 from hdrbench.core.files import clip_files, is_video
 from hdrbench.imaging.clip import Clip
-from hdrbench.io.exr import open_exr, view_names, write_exr
-from hdrbench.io.gain_map import has_gain_map, open_hdr_side
-from hdrbench.io.png import write_png
-from hdrbench.io.stills import open_still
-from hdrbench.io.video import open_video
+from hdrbench.io.linear.exr import open_exr, view_names, write_exr
+from hdrbench.io.stills.gain_map import has_gain_map, open_hdr_side
+from hdrbench.io.stills.opening import open_still
+from hdrbench.io.stills.png import write_png
+from hdrbench.io.video.opening import open_video
 
 __all__ = ["has_gain_map", "open_clip", "open_files", "open_views", "write_exr", "write_png"]
 

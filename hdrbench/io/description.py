@@ -53,6 +53,9 @@ H273_PRIMARIES: dict[int, Gamut | Chromaticities | Unsupported] = {
     12: "p3",
     22: (0.630, 0.340, 0.295, 0.605, 0.155, 0.077, *D65),  # EBU Tech. 3213
 }
+# The codes that our own files are tagged with.
+TRANSFER_CODES: dict[Transfer, int] = {"bt1886": 1, "gamma2.2": 4, "srgb": 13, "pq": 16, "hlg": 18}
+PRIMARIES_CODES: dict[Gamut, int] = {"rec709": 1, "rec2020": 9}
 
 
 class Siting(Enum):
@@ -174,6 +177,10 @@ class Description:
         crop, orientation = self.crop or Crop(), self.orientation or Orientation()
         height, width = picture.shape[:2]
         return orientation.upright(picture[crop.top : height - crop.bottom, crop.left : width - crop.right])
+
+
+SRGB = Description("rec709", "srgb")
+ADOBE_RGB = Description((0.64, 0.33, 0.21, 0.71, 0.15, 0.06, *D65), 563 / 256)
 
 
 def _translated(kind: str, code: int, table: dict[int, Any]) -> Any:

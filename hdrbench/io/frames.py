@@ -9,7 +9,7 @@ from typing import Any, cast
 import av
 import numpy as np
 
-from hdrbench.core.encoding import GAMUTS, Declared
+from hdrbench.core.encoding import GAMUTS, TOP_CODE, Declared
 from hdrbench.core.errors import InputError, reading
 from hdrbench.imaging import colour
 from hdrbench.io import icc, ycbcr
@@ -273,7 +273,7 @@ def _stored_rgb(frame: av.VideoFrame) -> tuple[np.ndarray, int]:
     """The codes of a frame that needs no matrix, and the code of white."""
     bits = ycbcr.depth(frame)
     if bits <= 8:
-        return frame.to_ndarray(format="rgb24"), 255
+        return frame.to_ndarray(format="rgb24"), TOP_CODE
     if not frame.format.is_planar or frame.format.is_big_endian:
         return frame.to_ndarray(format="rgb48le"), FINEST_CODE
     green, blue, red = (plane[:, : frame.width] for plane in ycbcr.padded_planes(frame))

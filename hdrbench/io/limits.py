@@ -5,6 +5,7 @@ from pathlib import Path
 from hdrbench.core.errors import InputError
 
 MAX_PIXELS = 16384 * 8192
+IS_ANIMATION = "is an animation. Save it as a video, or as a folder of frames."
 
 
 def check_size(path: Path, height: int, width: int) -> None:

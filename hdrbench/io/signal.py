@@ -9,7 +9,16 @@ from typing import cast, get_args
 import numpy as np
 import torch
 
-from hdrbench.core.encoding import DEFAULT_CURVE, GAMUTS, Chromaticities, Curve, Declared, Gamut, Transfer
+from hdrbench.core.encoding import (
+    DEFAULT_CURVE,
+    GAMUTS,
+    TOP_CODE,
+    Chromaticities,
+    Curve,
+    Declared,
+    Gamut,
+    Transfer,
+)
 from hdrbench.core.errors import InputError
 from hdrbench.imaging import colour
 from hdrbench.imaging.clip import Clip
@@ -17,7 +26,8 @@ from hdrbench.io.description import Description, Unsupported
 
 STATE_IT = "State it with --transfer (for an SDR input, --input-transfer), or in a dataset card."
 FINEST_CODE = 65535
-HDR_TRANSFERS = ("linear", "pq", "hlg")
+ABSOLUTE_TRANSFERS = ("pq", "hlg")  # they give cd/m²
+HDR_TRANSFERS = ("linear", *ABSOLUTE_TRANSFERS)
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ class Signal:
                 f"{path}: {primaries.name} is not supported. State its primaries with --primaries."
             )
         if primaries is None:
-            primaries = "rec2020" if transfer in ("pq", "hlg") else "rec709"
+            primaries = "rec2020" if transfer in ABSOLUTE_TRANSFERS else "rec709"
             if bits > 8 or primaries != "rec709":
                 notes.append(f"its primaries are not stated, so it is read as {primaries}")
         return cls(transfer, primaries, tuple(notes), bits)
@@ -85,7 +95,7 @@ class Signal:
     @property
     def absolute(self) -> bool:
         """Whether the light is in cd/m²."""
-        return self.transfer in ("pq", "hlg")
+        return self.transfer in ABSOLUTE_TRANSFERS
 
     @property
     def chromaticities(self) -> Chromaticities:
@@ -113,7 +123,7 @@ class Signal:
         Returns:
             For SDR, uint8 Rec.709 codes under `curve`. For HDR, what `light` gives.
         """
-        if self.is_plain and (black, white) == (0, 255):
+        if self.is_plain and (black, white) == (0, TOP_CODE):
             return np.ascontiguousarray(codes)
         light = self.light(codes, white, black)
         return colour.to_codes(light, self.curve) if self.curve else light
@@ -184,6 +194,18 @@ class Signal:
             notes=self.notes,
             exact=exact if self.exceeds_codes else None,
         )
+
+
+def as_rgb(samples: np.ndarray) -> np.ndarray:
+    """Drop a picture's alpha channel, and repeat its grey one.
+
+    Args:
+        samples: Height × width × grey or RGB, with or without alpha.
+
+    Returns:
+        Height × width × RGB.
+    """
+    return samples[..., :3] if samples.shape[2] >= 3 else samples[..., :1].repeat(3, 2)
 
 
 def _lack_of_transfer(description: Description) -> str:

@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import av
 import numpy as np
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.io.description import Siting
 
 BT709, BT601, BT2020 = 1, 6, 9  # H.273 matrix codes
@@ -117,7 +118,7 @@ class Planes(NamedTuple):
         rows, shares = _interpolation(frame.height, len(blue), down, interlaced)
         return cls(luma, blue, red, frame.width, frame.planes[1].width, across, rows, shares)
 
-    def codes(self, coding: Coding, top: int = 255) -> np.ndarray:
+    def codes(self, coding: Coding, top: int = TOP_CODE) -> np.ndarray:
         """Convert to R'G'B'.
 
         Args:

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import avg_pool2d
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.core.errors import InputError
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table, largest_channel, linearise, look_up, luminance
 from hdrbench.imaging.tensors import TINY, as_tensor, in_strips, power
-from hdrbench.protocol.camera import TOP_CODE, WELL_EXPOSED_CODES
+from hdrbench.protocol.camera import WELL_EXPOSED_CODES
 
 # The codes at which `curve` has its knots. They are closest near white, where real curves bend most.
 KNOTS = (0, *range(32, 241, 16), 250, TOP_CODE)

@@ -4,13 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.tensors import TINY, in_strips
 from hdrbench.metrics.features import root
 from hdrbench.metrics.gaussian import local_moments, strip_height
 from hdrbench.metrics.meter import Footage, FrameMean, Meter
 
 SIGMA, RADIUS = 7 / 6, 3  # of the window in which contrast is normalised
-TOP_CODE = 255
 BLOCK = 16  # the side of the squares that are judged
 SEGMENT = 6  # a block has an artefact if so many pixels in a row along its edge are flat
 ACTIVE_VARIANCE = 0.1  # blocks with less are not judged

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.core.settings import digest
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import encode, largest_channel, luminance, quantise, sigmoid_response, to_codes
@@ -14,7 +15,6 @@ from hdrbench.imaging.tensors import TINY, as_tensor, in_strips, quantile
 from hdrbench.protocol.definitions import SIGMOID, Camera, ToneFamily
 from hdrbench.protocol.tones import FAMILIES, Tone, draw_tone
 
-TOP_CODE = 255
 WELL_EXPOSED_CODES = (13, 242)  # 0.05 to 0.95 of the range
 MAX_NOISY_LIGHT = 1e30  # keeps the variance of the noise finite
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from hdrbench.core.encoding import Curve
+from hdrbench.core.encoding import SDR_WHITE, Curve
 from hdrbench.core.errors import InputError, unknown
 from hdrbench.core.job import Task
 from hdrbench.core.settings import Settings, digest, optional
@@ -84,7 +84,7 @@ class Display(Settings):
     black: PositiveFloat = 0.02
     quantile: float = Field(default=0.999, ge=0, le=1)
     headroom: PositiveFloat = 4.0
-    white: PositiveFloat = 203.0
+    white: PositiveFloat = SDR_WHITE
     probes: PositiveInt = 16
     ppd: float = optional(DEFAULT_PPD, gt=4, le=1000)
 

@@ -11,11 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from hdrbench.core.errors import InputError
-from hdrbench.imaging.colour import luminance
+from hdrbench.imaging.colour import SDR_WHITE, luminance
 from hdrbench.metrics.encoding import BRIGHTEST, DARKEST, PU21_WHITE, pu21
 from hdrbench.metrics.structure import similarity_maps
-
-REFERENCE_WHITE = 203.0  # cd/m² (ITU-R BT.2408)
 
 
 class _Loss(nn.Module, ABC):
@@ -49,7 +47,7 @@ class _Loss(nn.Module, ABC):
 
 
 class _PU21Loss(_Loss):
-    def __init__(self, white: float = REFERENCE_WHITE) -> None:
+    def __init__(self, white: float = SDR_WHITE) -> None:
         super().__init__()
         self.white = white
 

@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from hdrbench.core.encoding import DEFAULT_CURVE, Curve
+from hdrbench.core.encoding import DEFAULT_CURVE, TOP_CODE, Curve
 from hdrbench.core.errors import InputError
 from hdrbench.core.settings import Names, Settings, listed
 from hdrbench.datasets import Scene
@@ -20,9 +20,9 @@ from hdrbench.datasets.lookup import find_dataset, require_scenes
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import encode, largest_channel, quantise
 from hdrbench.imaging.tensors import TINY, quantile
-from hdrbench.io.h264 import through_h264
-from hdrbench.io.picture import through_jpeg
-from hdrbench.protocol.camera import TOP_CODE, capture, clipped, draw_look, meter
+from hdrbench.io.stills.picture import through_jpeg
+from hdrbench.io.video.h264 import through_h264
+from hdrbench.protocol.camera import capture, clipped, draw_look, meter
 from hdrbench.protocol.definitions import Camera, Protocol, find_protocol
 from hdrbench.protocol.display import white_of_input
 from hdrbench.training.crops import Crops, open_pictures

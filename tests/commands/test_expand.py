@@ -19,7 +19,7 @@ from PIL import Image
 import hdrbench
 from hdrbench import Clip, open_clip
 from hdrbench.io import write_exr
-from hdrbench.io.light_levels import LightLevels
+from hdrbench.io.video.light_levels import LightLevels
 
 CORNERS = np.array(list(np.ndindex(2, 2, 2)))
 BARS = np.uint8([np.concatenate([255 * CORNERS, 191 * CORNERS])])

@@ -11,7 +11,7 @@ from material import numbered_video
 
 import hdrbench
 from hdrbench import open_clip
-from hdrbench.io.video_tags import advanced_timecode
+from hdrbench.io.video.video_tags import advanced_timecode
 
 SUBTITLES = "1\n00:00:00,200 --> 00:00:00,600\nCafé <b>one</b>\n\n2\n00:00:01,000 --> 00:00:01,400\ntwo\n"
 CHAPTER = "[CHAPTER]\nTIMEBASE=1/1000\nSTART={}\nEND={}\ntitle={}\n"

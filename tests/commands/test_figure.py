@@ -18,7 +18,7 @@ import hdrbench
 from hdrbench import InputError
 from hdrbench.commands.pictures.crops import Crop, best_crops, telling_crops
 from hdrbench.commands.pictures.scene import Scene
-from hdrbench.io.sdr_video import write_sdr_video
+from hdrbench.io.video.sdr_video import write_sdr_video
 
 CROP = (10, 8, 12, 10)
 

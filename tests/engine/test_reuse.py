@@ -313,11 +313,12 @@ def test_our_own_code_counts_where_it_shapes_a_result():
         return done.stderr
 
     after()
-    with Path("tree/hdrbench/imaging/colour.py").open("a") as colour:
+    with Path("tree/hdrbench/imaging/colour/curves.py").open("a") as colour:
         colour.write("\n# a comment\ndef never_called_at_all():\n    return 1\n")
     assert "2 of 2 jobs" in after()
     said = after("methods/anchoring.py", "frame / ", "frame**2 / ")
     assert "of akyuz: hdrbench's methods/anchoring.py changed" in said
     before = Results.load("out").scores.value
-    assert "imaging/colour.py changed" in after("imaging/colour.py", '"gamma2.2": 2.2', '"gamma2.2": 2.6')
+    said = after("imaging/colour/curves.py", '"gamma2.2": 2.2', '"gamma2.2": 2.6')
+    assert "imaging/colour/curves.py changed" in said
     assert (Results.load("out").scores.value != before).all()

@@ -17,7 +17,7 @@ from photo_files import (
 from PIL import Image
 
 from hdrbench import open_clip
-from hdrbench.commands.expand_photos import write_photo
+from hdrbench.commands.expansion.photos import write_photo
 
 CODES = smooth_photo(192, 256)
 

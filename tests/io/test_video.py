@@ -8,7 +8,8 @@ import pytest
 from material import numbered_video, write_video
 
 from hdrbench import InputError, open_clip
-from hdrbench.io import video, ycbcr
+from hdrbench.io import ycbcr
+from hdrbench.io.video import opening
 
 BARS = np.array(
     [[[0.75, 0, 0], [0, 0.75, 0], [0, 0, 0.75], [0.75, 0.75, 0], [0.3, 0.5, 0.6], [0.6, 0.6, 0.6]]]
@@ -23,14 +24,14 @@ def number_of(frame):
 @pytest.fixture
 def decoded(monkeypatch):
     """The packet numbers of all frames that clips decode."""
-    numbers, plain = [], video.numbered_frames
+    numbers, plain = [], opening.numbered_frames
 
     def counting(*arguments):
         for number, frame in plain(*arguments):
             numbers.append(number)
             yield number, frame
 
-    monkeypatch.setattr(video, "numbered_frames", counting)
+    monkeypatch.setattr(opening, "numbered_frames", counting)
     return numbers
 
 

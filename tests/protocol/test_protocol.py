@@ -9,7 +9,7 @@ from material import lamp_video, write_frames
 
 import hdrbench
 from hdrbench import Clip, InputError
-from hdrbench.io.h264 import through_h264
+from hdrbench.io.video.h264 import through_h264
 from hdrbench.protocol.camera import capture, clipped, meter, well_exposed
 from hdrbench.protocol.definitions import PROTOCOLS, Camera
 from hdrbench.protocol.framing import Mended, area_average, frame_scene, reduced

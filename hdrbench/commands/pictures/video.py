@@ -15,9 +15,9 @@ from hdrbench.commands.pictures.crops import Crop, reduced
 from hdrbench.commands.pictures.scene import Panel, Scene, exposure_name
 from hdrbench.core.progress import bar
 from hdrbench.imaging.colour import SDR_WHITE, linearise
-from hdrbench.io.hdr_video import write_hdr_video
-from hdrbench.io.hevc import VideoFormat
-from hdrbench.io.sdr_video import write_sdr_video
+from hdrbench.io.video.hdr_video import write_hdr_video
+from hdrbench.io.video.hevc import VideoFormat
+from hdrbench.io.video.sdr_video import write_sdr_video
 
 LARGEST_WIDTH, LARGEST_HEIGHT = 4096, 2304  # the most that H.264's level 5.2 and most decoders take
 RATE_FACTOR = 12  # low enough that the codec does not hide what the methods did

@@ -10,14 +10,15 @@ from functools import cache
 
 import numpy as np
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.core.errors import InputError, unknown
 from hdrbench.core.settings import digest
 from hdrbench.datasets.graphics.canvas import HEIGHT, WIDTH, Canvas
 from hdrbench.datasets.graphics.designs import DESIGNS, Design, Shot
 from hdrbench.datasets.pans import pan
 from hdrbench.imaging.clip import Clip
-from hdrbench.io.h264 import through_h264
-from hdrbench.protocol.camera import TOP_CODE, capture, meter
+from hdrbench.io.video.h264 import through_h264
+from hdrbench.protocol.camera import capture, meter
 from hdrbench.protocol.definitions import Camera, Display
 
 FRAMES, FPS = 12, 24.0

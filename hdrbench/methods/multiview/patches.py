@@ -10,7 +10,7 @@ from torch.nn.functional import interpolate, pad
 from hdrbench.core.encoding import DEFAULT_CURVE
 from hdrbench.imaging.colour import decode, encode, quantise, sigmoid_response
 from hdrbench.imaging.tensors import quantile
-from hdrbench.io.picture import through_jpeg
+from hdrbench.io.stills.picture import through_jpeg
 from hdrbench.methods.autoencoders import saturation
 from hdrbench.methods.multiview.recipe import Recipe
 from hdrbench.metrics.gaussian import blur, padded_strips

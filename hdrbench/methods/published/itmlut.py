@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, grid_sample
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import in_strips
@@ -22,7 +23,6 @@ NODES, BASES = 17, 5  # along each axis of a table; the learned tables that a fr
 CELL = 8  # the side of the cells whose means the encoders look at
 SLOPE = 0.2
 RAMP = 0.45  # the width of the ramps by which the dark and the bright table take over
-TOP_CODE = 255
 SPAN_EPSILON = 1e-10
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.outputs import to_light
@@ -30,7 +31,7 @@ def frame_by_frame(
 
     @torch.inference_mode()
     def frame(codes: np.ndarray) -> np.ndarray:
-        signal = padded(as_tensor(codes).to(device)[None].permute(0, 3, 1, 2), multiple, least) / 255
+        signal = padded(as_tensor(codes).to(device)[None].permute(0, 3, 1, 2), multiple, least) / TOP_CODE
         return expand(signal)[0, :, : sdr.height, : sdr.width].permute(1, 2, 0).contiguous().cpu().numpy()
 
     return sdr.map(frame, curve=None)

@@ -12,7 +12,7 @@ import torch
 from numpy.random import Generator
 
 from hdrbench.imaging.colour import luminance
-from hdrbench.io.picture import through_jpeg
+from hdrbench.io.stills.picture import through_jpeg
 from hdrbench.methods.fusion.prior import GAMMA, TOP_CODE
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.protocol.camera import meter
