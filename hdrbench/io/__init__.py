@@ -61,7 +61,8 @@ def open_clip(
     declared = Declared.parse(
         {"transfer": transfer, "primaries": primaries, "fps": fps, "view": view, "grid": grid}, path
     )
-    return replace(open_files(clip_files(Path(path), bool(grid)), declared, hdr), name=str(path))
+    files = clip_files(Path(path).expanduser(), bool(grid))
+    return replace(open_files(files, declared, hdr), name=str(path))
 
 
 def open_files(files: Sequence[Path], declared: Declared, hdr: bool = False) -> Clip:

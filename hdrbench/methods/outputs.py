@@ -15,6 +15,20 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import TINY, in_strips
 
 
+def as_array(values: Any) -> np.ndarray:
+    """Take a user's array or tensor as a NumPy array.
+
+    Args:
+        values: An array, or a tensor on any device.
+
+    Returns:
+        The array. A floating-point tensor becomes float32, since NumPy has no bfloat16.
+    """
+    if not isinstance(values, Tensor):
+        return np.asarray(values)
+    return (values.float() if values.is_floating_point() else values).numpy(force=True)
+
+
 def checked_frame(given: Any, index: int, sdr: Clip) -> np.ndarray:
     """Check one frame of a method's output.
 
@@ -29,7 +43,7 @@ def checked_frame(given: Any, index: int, sdr: Clip) -> np.ndarray:
     Raises:
         BadOutput: If it has another shape, is not floating-point, or is not finite.
     """
-    frame = np.asarray(given.detach().cpu() if isinstance(given, Tensor) else given)
+    frame = as_array(given)
     if frame.shape != (sdr.height, sdr.width, 3):
         raise BadOutput(f"frame {index} has shape {frame.shape}, not {(sdr.height, sdr.width, 3)}")
     if frame.dtype.kind != "f":

@@ -196,3 +196,14 @@ def test_an_input_and_a_metric_in_memory():
 def test_bad_arrays_are_refused(test, options, words):
     with pytest.raises(InputError, match=words):
         hdrbench.score(test, REFERENCE, **options)
+
+
+def test_paths_may_start_at_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name, first in (("test", 0), ("late", 1)):
+        (tmp_path / name).mkdir()
+        for index in range(2):
+            write_exr(tmp_path / name / f"{first + index}.exr", REFERENCE[index])
+    assert hdrbench.score("~/test", "~/test", metrics="pu21_ssim").value.item() == pytest.approx(1)
+    with pytest.raises(InputError, match="the numbers differ"):
+        hdrbench.score("~/test", "~/late")

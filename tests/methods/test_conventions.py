@@ -14,6 +14,7 @@ from hdrbench import Clip, InputError, Job
 from hdrbench.catalog.method_card import MethodCard
 from hdrbench.catalog.program import Command
 from hdrbench.methods.lookup import find_method
+from hdrbench.methods.outputs import checked
 
 DOCS = Path(__file__).parents[2] / "docs/plugins.md"
 PLUGIN = """
@@ -102,3 +103,10 @@ def test_the_docs_wrapped_network_is_a_method_and_takes_its_cards_weights():
     torch.save({"weight": torch.zeros(3, 3, 3, 3), "bias": torch.full([3], 0.5807)}, "best.pt")
     Path("best.toml").write_text('entry = "wrapped.py:hdrtv"\nweights = "best.pt"')
     np.testing.assert_allclose(find_method("best.toml").load()(SDR, job=Job())[1], 203, rtol=1e-3)
+
+
+def test_a_method_may_give_the_tensors_of_mixed_precision():
+    sdr = Clip.of(np.zeros((1, 2, 2, 3), np.uint8))
+    (frame,) = checked([torch.full((2, 2, 3), 1.5, dtype=torch.bfloat16, requires_grad=True)], sdr)
+    assert frame.dtype == np.float32
+    assert (frame == 1.5).all()

@@ -15,6 +15,7 @@ from hdrbench.core.errors import InputError
 from hdrbench.core.files import clip_files
 from hdrbench.imaging.clip import Clip
 from hdrbench.io import open_clip
+from hdrbench.methods.outputs import as_array
 
 Source = str | PathLike[str] | Clip | np.ndarray | torch.Tensor | Sequence[np.ndarray | torch.Tensor]
 
@@ -89,8 +90,8 @@ def require_same_numbers(sources: Sequence[Source | None], of_views: bool) -> No
         sources: What `score` was given. Only folders are compared.
         of_views: Whether the folders hold the views of a grid, which may be numbered by row and column.
     """
-    folders = [Path(s) for s in sources if isinstance(s, str | PathLike) and Path(s).is_dir()]
-    numbered = {folder: _numbers(folder, of_views) for folder in folders}
+    paths = [Path(source).expanduser() for source in sources if isinstance(source, str | PathLike)]
+    numbered = {path: _numbers(path, of_views) for path in paths if path.is_dir()}
     numbered = {folder: numbers for folder, numbers in numbered.items() if all(numbers)}
     if len(set(numbered.values())) < 2:
         return
@@ -124,9 +125,9 @@ def _open_linear(source: Source, role: str, declared: Declared, refusal: InputEr
 
 def _of_frames(source: np.ndarray | torch.Tensor | Sequence[np.ndarray | torch.Tensor], role: str) -> Clip:
     if isinstance(source, Sequence):
-        frames = [_as_array(frame) for frame in source]
+        frames = [as_array(frame) for frame in source]
     else:
-        array = _as_array(source)
+        array = as_array(source)
         frames = list(array) if array.ndim == 4 else [array]
     shapes = sorted({frame.shape for frame in frames})
     if len(shapes) != 1 or len(shapes[0]) != 3 or 3 not in (shapes[0][0], shapes[0][2]) or 0 in shapes[0]:
@@ -139,12 +140,6 @@ def _of_frames(source: np.ndarray | torch.Tensor | Sequence[np.ndarray | torch.T
     if any(frame.dtype.kind != "f" for frame in frames):
         raise InputError(f"{role} holds {frames[0].dtype}, where HDR is floating-point and SDR is uint8")
     return Clip.of(frames, role).map(lambda frame: np.ascontiguousarray(frame, np.float32))
-
-
-def _as_array(values: np.ndarray | torch.Tensor) -> np.ndarray:
-    if not isinstance(values, torch.Tensor):
-        return np.asarray(values)
-    return (values.float() if values.is_floating_point() else values).numpy(force=True)
 
 
 def _as_declared(clip: Clip, declared: Declared) -> Clip:
