@@ -1,7 +1,7 @@
 """`references.bib`: an entry for every method, metric, dataset and protocol of some results."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -59,7 +59,7 @@ def bibliography(run: RunRecord) -> str:
     index = []
     for credit in _credits(run):
         keys = []
-        for entry in _entries_of(credit, own):
+        for entry in _entries_of(credit, own, entries):
             own_keys = ENTRY_KEY.findall(entry)
             # BibTeX refuses a repeated key, in either case.
             entries.setdefault(own_keys[0].lower(), entry)
@@ -100,7 +100,7 @@ def _dataset_citation(name: str, dataset: DatasetRecord) -> str:
     return dataset.citation
 
 
-def _entries_of(credit: _Credit, own: str) -> Iterator[str]:
+def _entries_of(credit: _Credit, own: str, earlier: Mapping[str, str]) -> Iterator[str]:
     """The entries to cite for one thing. `own` is hdrbench's, for what has no other source."""
     if ENTRY_KEY.search(credit.bibtex):
         yield credit.bibtex.strip()
@@ -116,14 +116,21 @@ def _entries_of(credit: _Credit, own: str) -> Iterator[str]:
         elif not works:
             unknown.append(part)
     if unknown:
-        yield _quoted(credit, "; ".join(unknown))
+        yield _quoted(credit, "; ".join(unknown), earlier)
     elif credit.is_built_in and not parts:
         yield own
 
 
-def _quoted(credit: _Credit, citation: str) -> str:
-    key = re.sub(r"[^a-z0-9]+", "-", f"{credit.kind} {credit.name}".lower()).strip("-")
-    return _misc(key, title=credit.name, howpublished=citation)
+def _quoted(credit: _Credit, citation: str, earlier: Mapping[str, str]) -> str:
+    """Names that differ only in signs or in another script would share a key, so later ones get a number."""
+    stem = re.sub(r"[^a-z0-9]+", "-", f"{credit.kind} {credit.name}".lower()).strip("-")
+    key, number = stem, 1
+    while True:
+        entry = _misc(key, title=credit.name, howpublished=citation)
+        if earlier.get(key) in (None, entry):
+            return entry
+        number += 1
+        key = f"{stem}-{number}"
 
 
 def _misc(key: str, **fields: str) -> str:

@@ -10,6 +10,7 @@ from hdrbench.reporting.columns import Column, Gap
 from hdrbench.reporting.summary import Mark, Row, Summary, explain_marks
 from hdrbench.reporting.table import Cell, Table
 
+METHOD, RANK = "Method", "Rank"  # headings
 # A paper has no room for the word that marks stored rows elsewhere.
 SUPERSCRIPTS = {Mark.TRAINED: "†", Mark.SAME_CAMERA: "‡", Mark.STORED: "§"}
 GAP_NOTES = {
@@ -51,14 +52,15 @@ class Selection:
             summary: The dataset's summary.
 
         Returns:
-            The chosen columns by their headings. Two metrics with one heading are told apart by name.
+            The chosen columns by their headings. A heading that is taken gets its metric's name too.
         """
         present = {column.metric: column for column in summary.columns}
         chosen: dict[str, Column] = {}
         for metric in self.columns or present:
             if metric in present:
                 heading = self.columns.get(metric) or present[metric].title
-                chosen[f"{heading} [{metric}]" if heading in chosen else heading] = present[metric]
+                is_taken = heading in chosen or heading in (METHOD, RANK)
+                chosen[f"{heading} [{metric}]" if is_taken else heading] = present[metric]
         return chosen
 
 
@@ -110,12 +112,12 @@ def dataset_table(summary: Summary, selection: Selection) -> Table:
     rows = [summary.rows[method] for method in methods]
     lead = next((column for column in metrics.values() if column.sign and column.standings), None)
     versus = selection.rows.get(summary.versus) or summary.versus
-    cells = {"Method": [Cell(methods[row.name], _superscripts(row.marks)) for row in rows]}
+    cells = {METHOD: [Cell(methods[row.name], _superscripts(row.marks)) for row in rows]}
     notes = []
     for heading, column in metrics.items():
         cells[heading] = [layouts.mean_cell(column, method) for method in methods]
         if column is lead and column.comparison:
-            cells["Rank"] = [layouts.rank_cell(column, method) for method in methods]
+            cells[RANK] = [layouts.rank_cell(column, method) for method in methods]
             notes.append(f"Rank: {layouts.RANKS_LEGEND}, among these rows.")
         differences = [column.difference(method) for method in methods]
         if column is lead and any(differences):
@@ -145,7 +147,7 @@ def suite_table(title: str, tracks: Sequence[Summary], selection: Selection) -> 
     rows = [track.rows[method] for track in tracks for method in methods if method in track.rows]
     stored = {row.name for row in rows if Mark.STORED in row.marks}
     names = [Cell(shown, SUPERSCRIPTS[Mark.STORED] if m in stored else "") for m, shown in methods.items()]
-    cells, leads = {"Method": names}, {}
+    cells, leads = {METHOD: names}, {}
     for track in tracks:
         if lead := next((c for c in selection.metrics(track).values() if c.sign and c.standings), None):
             leads[track.name] = lead

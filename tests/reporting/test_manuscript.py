@@ -135,3 +135,17 @@ def test_the_tables_and_references_compile_in_a_paper(program):
     subprocess.run(latex, check=True)
     text = subprocess.check_output([program("pdftotext"), "paper.pdf", "-"], text=True)
     assert all(words in text for words in ("See Table 1", "<b>50% &", "U+4E2D", "Deep reverse tone mapping"))
+
+
+def test_methods_with_like_names_each_keep_their_citation():
+    methods = {"my_net": {"citation": "First paper"}, "my-net": {"citation": "Second paper"}}
+    bib = bibliography(made_up({"d": {"pu21_psnr": dict.fromkeys(methods, (1,))}}, methods=methods).run)
+    assert bib.splitlines()[:2] == ["% method my_net: method-my-net", "% method my-net: method-my-net-2"]
+    assert "First paper" in bib
+    assert "Second paper" in bib
+
+
+@pytest.mark.parametrize("heading", ["Method", "Rank"])
+def test_a_chosen_heading_replaces_no_other_column(heading):
+    hdrbench.report(saved({"d": {"pu21_psnr": PSNR}}), columns={"pu21_psnr": heading})
+    assert body()[0][:3] == ["best", r"\textbf{48.00}", "1"]
