@@ -102,16 +102,21 @@ def _require_built_in(methods: Sequence[str]) -> None:
 
 
 def _usual_methods() -> list[str]:
-    """Methods that train on each clip take days for the suite, so they run only when they are named."""
-    ready = [
-        name
-        for name, path in MethodCard.built_in().items()
-        if path.parent.name != "ablations" and readiness(name) is Readiness.READY
-    ]
-    slow = [name for name in ready if find_method(name).card.spread == "training"]
-    if slow:
-        say(f"Left out unless named with --method, since they train on each clip: {', '.join(slow)}.")
-    return [name for name in ready if name not in slow]
+    """Those that can run here, apart from the ablations and the slow ones. The user is told of the rest."""
+    usual, left_out = [], []
+    for name, path in MethodCard.built_in().items():
+        if path.parent.name == "ablations":
+            continue
+        state = readiness(name)
+        if state is not Readiness.READY:
+            left_out.append(f"{name} ({state.value})")
+        elif find_method(name).card.spread == "training":  # it would take days for the suite
+            left_out.append(f"{name} (trains on each clip)")
+        else:
+            usual.append(name)
+    if left_out:
+        say(f"Left out unless named with --method: {', '.join(left_out)}.")
+    return usual
 
 
 def _suite_scenes(results: Results) -> dict[tuple[str, str], tuple[str, str]]:

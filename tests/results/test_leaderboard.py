@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hdrbench import InputError, Results
-from hdrbench.commands.leaderboard import store_scores
+from hdrbench.commands.leaderboard import _usual_methods, store_scores
 from hdrbench.datasets.suites import OPEN
 from hdrbench.methods.lookup import find_method
 from hdrbench.results import leaderboard
@@ -136,3 +136,11 @@ def test_the_command_stores_a_run_that_a_later_one_is_ranked_against(cli, monkey
     stored, measured = (run.scores.query("method == 'boost'").value.item() for run in (second, first))
     assert stored == pytest.approx(measured, rel=1e-8)
     assert second.run.methods["boost"].from_leaderboard
+
+
+def test_a_renewal_names_the_methods_that_it_leaves_out(capfd):
+    usual, said = _usual_methods(), capfd.readouterr().err
+    assert "linear" in usual
+    for name in ("zeroshot", "zeroshot-paper", "singlehdr"):
+        assert name not in usual
+        assert f" {name} (" in said
