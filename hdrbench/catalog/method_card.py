@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from hdrbench.catalog.cards import Card, Download
 from hdrbench.catalog.program import Command
-from hdrbench.core.encoding import Gamut, Transfer
+from hdrbench.core.encoding import ABSOLUTE_TRANSFERS, Gamut, Transfer
 from hdrbench.core.settings import Settings, optional
 
 # Rows × columns of neighbouring views, or else lists of view numbers, from 1.
@@ -21,7 +21,6 @@ Spread = Literal["rounding", "thresholds", "training"]
 # What 1 means in a method's output: the input's white, or 1 cd/m².
 Scale = Literal["input", "absolute"]
 
-ABSOLUTE_TRANSFERS = ("pq", "hlg")  # these decode to cd/m²
 LARGEST_MULTIPLE = 1024
 
 

@@ -1,7 +1,6 @@
 """`expand`: an SDR video, still, folder of frames or folder of photos to HDR files."""
 
 import shutil
-from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from os import PathLike, fspath
@@ -220,7 +219,7 @@ class _Converter:
         }
         with replacing(path) if suffix else Destination(path).folder(record) as partial:
             paths = [partial] if suffix else [partial / f"{name}.exr" for name in given.names]
-            deque(in_threads(lambda task: write_exr(*task), zip(paths, frames, strict=True)), 0)
+            list(in_threads(lambda task: write_exr(*task), zip(paths, frames, strict=True)))
         notes = [f"linear Rec.709 in cd/m², with the input's white at {self.look.white:g}"]
         if given.video:
             notes.append("EXR holds no sound, subtitles, chapters or tags")

@@ -132,7 +132,7 @@ def _write(dataset: Dataset, protocol: Protocol, folders: list[Destination], one
                 for note in notes:
                     say(f"{scene.name}: {note}.")
 
-        deque(in_threads(lambda write: write(), writes()), 0)
+        list(in_threads(lambda write: write(), writes()))
         table = pd.DataFrame(rows, columns=["scene", "frame", "file", "time", "exposure"])
         (targets[0] / EXPOSURES).write_text(as_csv(table, ["scene", "file"]), "utf-8", newline="")
     return table

@@ -9,6 +9,7 @@ from hdrbench.core.settings import Settings
 
 Curve = Literal["gamma2.2", "bt1886", "srgb"]
 Transfer = Curve | Literal["linear", "pq", "hlg"]
+ABSOLUTE_TRANSFERS = ("pq", "hlg")  # these decode to cd/m²
 Gamut = Literal["rec709", "rec2020", "p3", "alexa-wide-gamut", "aces-ap0", "aces-ap1"]
 
 # x and y of red, green, blue and white.

@@ -14,7 +14,7 @@ from hdrbench.core.files import clip_files, frame_number, in_sequence, paired_fi
 from hdrbench.datasets import Dataset, Scene
 from hdrbench.datasets.layouts import find_scenes, frames_in, locate, scenes_in
 
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif", ".avif"}  # these can hold a gain map
+GAIN_MAP_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif", ".avif"}  # these can hold one
 
 
 def default_root(name: str, card: DatasetCard) -> Path:
@@ -104,7 +104,11 @@ def _with_own_input(scene: Scene) -> Scene:
     """A photo with a gain map holds both its reference and its input."""
     if scene.card.layout == "photos":
         return replace(scene, inputs=scene.files)
-    if scene.card.layout == "folder" and scene.is_still and scene.files[0].suffix.lower() in PHOTO_SUFFIXES:
+    if (
+        scene.card.layout == "folder"
+        and scene.is_still
+        and scene.files[0].suffix.lower() in GAIN_MAP_SUFFIXES
+    ):
         from hdrbench.io import has_gain_map  # imports torch, which other datasets can do without
 
         if has_gain_map(scene.files[0]):

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from hdrbench.core.encoding import (
+    ABSOLUTE_TRANSFERS,
     DEFAULT_CURVE,
     GAMUTS,
     TOP_CODE,
@@ -26,7 +27,6 @@ from hdrbench.io.description import Description, Unsupported
 
 STATE_IT = "State it with --transfer (for an SDR input, --input-transfer), or in a dataset card."
 FINEST_CODE = 65535
-ABSOLUTE_TRANSFERS = ("pq", "hlg")  # they give cd/m²
 HDR_TRANSFERS = ("linear", *ABSOLUTE_TRANSFERS)
 
 

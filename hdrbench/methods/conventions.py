@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hdrbench.catalog.method_card import ABSOLUTE_TRANSFERS, MethodCard
+from hdrbench.catalog.method_card import MethodCard
+from hdrbench.core.encoding import ABSOLUTE_TRANSFERS
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.outputs import as_output, changed, to_light

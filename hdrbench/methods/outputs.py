@@ -135,6 +135,5 @@ def _decoded(signal: Tensor, transfer: Transfer) -> Tensor:
     if transfer == "pq":
         return colour.pq_to_light(signal.clamp(TINY, 1))
     if transfer == "hlg":
-        scene = colour.hlg_to_scene(signal.clamp(0, 1))
-        return scene * colour.hlg_display_gain(colour.transform(colour.REC2020_LUMINANCE, scene))
+        return colour.hlg_to_light(signal.clamp(0, 1))
     return colour.decode(signal.clamp(min=0), transfer)

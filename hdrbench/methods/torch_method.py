@@ -16,8 +16,8 @@ import torch
 from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
-from hdrbench.catalog.method_card import ABSOLUTE_TRANSFERS, Scale
-from hdrbench.core.encoding import Gamut, Transfer
+from hdrbench.catalog.method_card import Scale
+from hdrbench.core.encoding import ABSOLUTE_TRANSFERS, TOP_CODE, Gamut, Transfer
 from hdrbench.core.errors import BadOutput, InputError
 from hdrbench.core.job import Job
 from hdrbench.core.settings import Settings
@@ -180,7 +180,7 @@ def from_torch(
 
 
 def _signal(codes: np.ndarray) -> np.ndarray:
-    return codes / np.float32(255)
+    return codes / np.float32(TOP_CODE)
 
 
 def _device_of(network: nn.Module) -> torch.device:

@@ -169,6 +169,17 @@ class Column:
         """
         return self.standings[method].difference if method in self.standings else None
 
+    def place(self, method: str) -> int:
+        """Look up a method's place among the means.
+
+        Args:
+            method: Its name in the results.
+
+        Returns:
+            1 for the best, or 0 if it is not ranked here.
+        """
+        return self.standings[method].place if method in self.standings else 0
+
     def shown(self, method: str) -> str:
         """Print a method's mean.
 

@@ -12,6 +12,7 @@ import pandas as pd
 from hdrbench.core.atomic import write_texts
 from hdrbench.core.errors import InputError
 from hdrbench.reporting.baseline import Baseline
+from hdrbench.reporting.columns import NO_VALUE
 from hdrbench.reporting.markdown import bullets, markdown
 from hdrbench.reporting.notes import failure_lines
 from hdrbench.reporting.table import Cell, Table
@@ -191,4 +192,4 @@ def _printable(text: str) -> str:
 def _shown(value: str | float) -> str:
     if isinstance(value, str):
         return value
-    return "–" if math.isnan(value) else f"{value:.7g}"
+    return NO_VALUE if math.isnan(value) else f"{value:.7g}"

@@ -168,8 +168,7 @@ def mean_cell(column: Column, method: str, *details: str) -> Cell:
     Returns:
         The mean with its place, or the reason why there is none.
     """
-    place = column.standings[method].place if method in column.standings else 0
-    return Cell(column.shown(method), place=place, details=details)
+    return Cell(column.shown(method), place=column.place(method), details=details)
 
 
 def rank_cell(column: Column, method: str) -> Cell:

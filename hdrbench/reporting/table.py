@@ -74,5 +74,4 @@ def lettered_cell(column: Column, method: str) -> Cell:
     Returns:
         Its mean, with its place and the letters of its groups.
     """
-    place = column.standings[method].place if method in column.standings else 0
-    return Cell(column.shown(method), group_letters(column, method), place)
+    return Cell(column.shown(method), group_letters(column, method), column.place(method))

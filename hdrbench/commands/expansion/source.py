@@ -1,4 +1,4 @@
-"""The part of `expand` that opens its input and chooses the frames."""
+"""Opening the input of `expand`, and choosing its frames."""
 
 import re
 from dataclasses import dataclass, replace

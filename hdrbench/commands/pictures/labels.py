@@ -14,7 +14,7 @@ from hdrbench.results.folder import REFERENCE
 
 Choice = str | Sequence[str] | Mapping[str, str]
 INPUT = "input"  # stands for the SDR input where a method's name is asked for
-DEFAULT_METRICS = 2
+USUAL_SCORES = 2  # under each panel, unless the user chooses them
 
 
 def choose_panels(scene: Scene, methods: Choice) -> list[Panel]:
@@ -75,7 +75,7 @@ def score_lines(scene: Scene, panels: Sequence[Panel], metrics: Choice) -> dict[
     values = here.pivot(index="metric", columns="method", values="value").reindex(columns=methods)
     columns = {column.metric: column for column in scene.summary.columns}
     valued = values.dropna(how="all").index
-    defaults = [name for name, column in columns.items() if column.sign and name in valued][:DEFAULT_METRICS]
+    defaults = [name for name, column in columns.items() if column.sign and name in valued][:USUAL_SCORES]
     headings = chosen(metrics or defaults, columns, "metric")
 
     lines: dict[str | None, list[Cell]] = {method: [] for method in [None, *methods]}

@@ -16,7 +16,7 @@ from hdrbench.commands.pictures.comparison import Comparison, Pictures
 from hdrbench.commands.pictures.scene import exposure_name
 from hdrbench.commands.pictures.sheet import GAP, LINE, SMALL_SIZE, Sheet, wrapped
 from hdrbench.metrics.encoding import DARKEST
-from hdrbench.reporting.figures import styled
+from hdrbench.reporting.figures import CHARACTER_WIDTH, styled
 from hdrbench.reporting.table import Cell
 from hdrbench.results.folder import REFERENCE
 
@@ -110,9 +110,7 @@ class _Page:
         self.panels_height = MARGIN + math.ceil(len(pictures) / grid.columns) * self.block_height
 
         longest = max(len(line) for one in pictures for line in wrapped(one.panel.title, grid.page_width / 2))
-        across = int(
-            (grid.page_width - SCAN_LEFT - SCAN_RIGHT) / (longest * sheet.CHARACTER_WIDTH + LEGEND_HANDLE)
-        )
+        across = int((grid.page_width - SCAN_LEFT - SCAN_RIGHT) / (longest * CHARACTER_WIDTH + LEGEND_HANDLE))
         legend_rows = math.ceil(len(pictures) / max(1, across))
         self.legend_columns = math.ceil(len(pictures) / legend_rows)
         self.legend_height = legend_rows * LINE + ROW_GAP

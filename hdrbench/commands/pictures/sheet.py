@@ -11,13 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from hdrbench.reporting.figures import STYLE
+from hdrbench.reporting.figures import CHARACTER_WIDTH, STYLE
 
 FULL_WIDTH = 7.0  # inches; about the text width of a paper with two columns
 GAP, LINE = 0.025, 0.13  # inches between pictures, and from one line of text to the next
 TEXT_SIZE, SMALL_SIZE = 8.0, 7.0  # points
 POINTS_PER_INCH = 72
-CHARACTER_WIDTH = 0.06  # inches, on average
 # Okabe and Ito's palette, whose colours differ for colour-blind readers too.
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 # Without a date, the same figure is the same file.

@@ -8,6 +8,8 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from hdrbench.core.encoding import TOP_CODE
+
 WIDTH, HEIGHT = 384, 216  # in the units that everything is drawn in
 OVERSAMPLING = 4
 
@@ -108,5 +110,5 @@ class Canvas:
 
     def finished(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the signal (height × width × RGB) and the opacity (height × width × 1), from 0 to 1."""
-        pixels = np.asarray(self._image.reduce(OVERSAMPLING), np.float32) / 255
+        pixels = np.asarray(self._image.reduce(OVERSAMPLING), np.float32) / TOP_CODE
         return pixels[..., :3], pixels[..., 3:]

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from hdrbench.core.encoding import Curve
+from hdrbench.imaging.colour.primaries import REC2020_LUMINANCE, transform
 from hdrbench.imaging.tensors import TINY, power
 
 
@@ -121,6 +122,23 @@ def hlg_display_gain(scene_luminance: Tensor) -> Tensor:
         203
     """
     return HLG_PEAK * power(scene_luminance, HLG_GAMMA - 1)
+
+
+def hlg_to_light(signal: Tensor) -> Tensor:
+    """Apply the HLG electro-optical transfer function of ITU-R BT.2100, for a 1000 cd/m² display.
+
+    Args:
+        signal: From 0 to 1, with Rec.2020 R'G'B' on the last axis.
+
+    Returns:
+        Light in cd/m², from 0 to 1000, in the same primaries.
+
+    Example:
+        >>> hlg_to_light(torch.full((1, 3), 0.75)).round().tolist()
+        [[203.0, 203.0, 203.0]]
+    """
+    scene = hlg_to_scene(signal)
+    return scene * hlg_display_gain(transform(REC2020_LUMINANCE, scene))
 
 
 def hlg_scene_gain(luminance: Tensor) -> Tensor:

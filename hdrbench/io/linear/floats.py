@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from hdrbench.core.encoding import Declared
+from hdrbench.core.encoding import ABSOLUTE_TRANSFERS, Declared
 from hdrbench.core.errors import InputError, reading
 from hdrbench.imaging import colour
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.tensors import as_tensor, in_strips
 from hdrbench.io.description import Description
-from hdrbench.io.signal import ABSOLUTE_TRANSFERS, Signal
+from hdrbench.io.signal import Signal
 
 XYZ = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0, *colour.EQUAL_ENERGY_WHITE)  # the chromaticities of CIE XYZ
 
@@ -65,8 +65,7 @@ class FloatSignal:
         elif transfer == "pq":
             light = colour.pq_to_light(samples.clamp(0, 1))
         elif transfer == "hlg":
-            scene = colour.hlg_to_scene(samples.clamp(min=0))
-            light = scene * colour.hlg_display_gain(colour.transform(colour.REC2020_LUMINANCE, scene))
+            light = colour.hlg_to_light(samples.clamp(min=0))
         elif isinstance(transfer, str):
             light = colour.decode(samples.abs(), transfer).copysign(samples)
         else:
