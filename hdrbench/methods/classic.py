@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import grid_sample
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.colour import largest_channel, luminance
 from hdrbench.imaging.tensors import as_tensor, quantile
 from hdrbench.methods import Expand, per_frame
@@ -18,7 +19,7 @@ CELLS_A_SIGMA = 2  # the resolution of the bilateral grid
 LEAST_EXPONENT = -60  # of a Gaussian weight; smaller ones become subnormal numbers, which are slow
 
 MASIA_REGRESSION = (2.4379, 0.2319, -1.1228, 0.0085)  # constant, log mean, key, percentage overexposed
-MASIA_OVEREXPOSED = 254 / 255
+MASIA_OVEREXPOSED = 254 / TOP_CODE
 MASIA_LEAST_GAMMA = 0.1  # the regression falls to 0, and below, on dark frames
 
 HUO_FILTERS = (16, 0.3), (10, 0.1)  # sigma in pixels and in luminance
@@ -176,8 +177,8 @@ def kovaleski(rgb: Tensor, threshold: float, sigma: float) -> Tensor:
         The new luminance, in cd/m².
     """
     light = luminance(rgb)
-    highlights = (largest_channel(rgb) > (threshold / 255) ** KOVALESKI_GAMMA).float()
-    tonal = (KOVALESKI_TONAL_CODES / 255) ** KOVALESKI_GAMMA
+    highlights = (largest_channel(rgb) > (threshold / TOP_CODE) ** KOVALESKI_GAMMA).float()
+    tonal = (KOVALESKI_TONAL_CODES / TOP_CODE) ** KOVALESKI_GAMMA
     spread = bilateral(highlights, light, sigma * max(light.shape) / KOVALESKI_WIDTH, tonal)
     stretched = KOVALESKI_BLACK + (KOVALESKI_PEAK - KOVALESKI_BLACK) * light
     return stretched * (1 + (KOVALESKI_BOOST - 1) * spread) / KOVALESKI_BOOST

@@ -70,9 +70,8 @@ def curve(
     Returns:
         Linear light, with the input's white at 1.
     """
-    chosen = {"known-camera": known_camera, "unknown-camera": unknown_camera, "rendition": rendition}[
-        job.task
-    ]
+    by_task = {"known-camera": known_camera, "unknown-camera": unknown_camera, "rendition": rendition}
+    chosen = by_task[job.task]
     stops = torch.tensor(chosen["stops"], dtype=torch.float32)
     if stops.shape != (len(KNOTS),):
         raise InputError(f"curve needs {len(KNOTS)} stops for the task {job.task}, one for each knot")
