@@ -18,7 +18,7 @@ from hdrbench.imaging.clip import Clip
 from hdrbench.io.stills.hdr_photo import gain_map_jpeg, pq_avif, pq_png
 
 PhotoFormat = Literal["jpg", "avif", "png", "exr"]
-PHOTO_SUFFIXES = (".jpg", ".jpeg", ".avif", ".png")  # what `write_photo` writes
+PHOTO_SUFFIXES: tuple[str, ...] = (".jpg", ".jpeg", ".avif", ".png")  # what `write_photo` writes
 
 _CAMERA_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif"}
 # The names of DCF, such as IMG_4100, DSCF0012 and _DSC0012, and those of phones, which hold the date.
