@@ -1,6 +1,7 @@
 """Write docs/api.md from the docstrings of the public names. Run it as `python docs/make_api.py`."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
@@ -47,12 +48,13 @@ def _signature(function: Any) -> str:
     for parameter in inspect.signature(function).parameters.values():
         if parameter.name not in ("self", "cls"):
             parameters.append(parameter.replace(annotation=parameter.empty))
-    return str(inspect.Signature(parameters))
+    # A function as a default prints with its address, which differs from run to run.
+    return re.sub(r"<function .*? at \w+>", "…", str(inspect.Signature(parameters)))
 
 
 def _entry(name: str, thing: Any, level: int) -> Iterator[str]:
     yield f"{'#' * level} `{name}`"
-    if inspect.isroutine(thing):
+    if inspect.isfunction(thing) or inspect.ismethod(thing):
         yield f"`{name.rpartition('.')[2]}{_signature(thing)}`"
     docstring = Docstring(inspect.getdoc(thing) or "")
     yield from map(
@@ -60,7 +62,7 @@ def _entry(name: str, thing: Any, level: int) -> Iterator[str]:
         docstring.parse("google", warnings=False, returns_multiple_items=False, returns_named_value=False),
     )
     if inspect.isclass(thing):
-        for key in vars(thing):
+        for key in list(vars(thing)):
             member = getattr(thing, key, None)
             is_documented = inspect.isroutine(member) or isinstance(member, property)
             is_field = key in getattr(thing, "__annotations__", {})
