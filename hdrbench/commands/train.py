@@ -123,10 +123,8 @@ def _code_of(entry: str, folder: TrainingFolder) -> list[Any]:
     """Hashes of the code that reads scenes and of the trainer. Ours leave out comments and unused parts."""
     if plugins.is_ours(entry):
         return [our_code(entry, RECORDING)]
-    return [
-        our_code(RECORDING, LOOP),
-        folder.hashes_of(script_files(Path(inspect.getfile(plugins.load_function(entry))))),
-    ]
+    script = Path(inspect.getfile(plugins.load_function(entry)))
+    return [our_code(RECORDING, LOOP), folder.hashes_of(script_files(script))]
 
 
 def _train_on_sdr(chosen: Method, datasets: Sequence[Dataset], result: Path, seed: int, device: str) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pixel_shuffle
 
-from hdrbench.methods.fusion.prior import TOP_CODE
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.tone import largest_of_rgb
 from hdrbench.methods.fusion.unet import UNet

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample
 
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table
@@ -38,8 +40,7 @@ class _Findings(NamedTuple):
     signal: np.ndarray
     belief: Belief  # about each channel's stops above white, whether it was seen or is guessed
     guessed: np.ndarray  # how far each channel's light is a guess, from 0 to 1
-    guess: np.ndarray  # the prior's stops
-    softness: np.ndarray
+    guess: np.ndarray  # the prior's stops and softness
 
 
 class Highlights:
@@ -76,15 +77,24 @@ class Highlights:
         if not len(pixels):
             return light
         own = self._footage[place]
-        planes = np.dstack(
-            [own.guess + own.guessed * (self._smoother[place] - own.belief.mean), own.softness]
-        )
-        enlarged = cv2.resize(planes, None, fx=self._factor, fy=self._factor)
-        stops, softness = torch.from_numpy(enlarged[np.divmod(pixels, codes.shape[1])]).split([3, 1], 1)
-        signal = torch.from_numpy(self._signals[codes.reshape(-1, 3).take(pixels, 0)])
+        planes = own.guess.copy()
+        planes[..., :3] += own.guessed * (self._smoother[place] - own.belief.mean)
+        stops, softness = self._at(planes, pixels, codes.shape[1]).split([3, 1], 1)
+        signal = torch.from_numpy(cv2.LUT(codes.reshape(-1, 3).take(pixels, 0), self._signals))
         gain = (stops.clamp(0, MOST_STOPS) * lifted_share(softness, signal)).exp2()
-        light.reshape(-1, 3)[pixels] *= gain.numpy()
+        samples, indices = torch.from_numpy(light).view(-1, 3), torch.from_numpy(pixels)
+        samples.index_copy_(0, indices, gain * samples.index_select(0, indices))
         return light
+
+    def _at(self, planes: np.ndarray, pixels: np.ndarray, width: int) -> Tensor:
+        """Pixels × channels: planes of the working size, interpolated at pixels of the full size."""
+        rows, columns = np.divmod(pixels.astype(np.int32), width)
+        places = torch.from_numpy(np.stack([columns, rows], 1))
+        grid = (2 * places + 1) / (self._factor * torch.tensor(planes.shape[1::-1])) - 1
+        sampled = grid_sample(
+            as_batch(planes, "cpu"), grid[None, None], padding_mode="border", align_corners=False
+        )
+        return sampled[0, :, 0].T.contiguous()
 
 
 @torch.inference_mode()
@@ -95,11 +105,12 @@ def _examine(prior: Prior, device: str, signals: np.ndarray, factor: int, codes:
     guessed = clipped.maximum(lifted_share(estimate.softness, signal))
     stops = (GAMMA * signal.clamp(min=DARKEST_SIGNAL).log2()).lerp(guess, guessed)
     variance = SEEN**2 + guessed.square() * (DOUBT_POWER * estimate.doubt).exp()
-    signal, stops, variance, guessed, guess, softness = (
+    packed = torch.cat([guess, estimate.softness], 1)
+    signal, stops, variance, guessed, packed = (
         np.ascontiguousarray(planes[0].permute(1, 2, 0).cpu().numpy())
-        for planes in (signal, stops, variance, guessed, guess, estimate.softness)
+        for planes in (signal, stops, variance, guessed, packed)
     )
-    return _Findings(signal, Belief(stops, variance), guessed, guess, softness)
+    return _Findings(signal, Belief(stops, variance), guessed, packed)
 
 
 def _transition(footage: Footage[_Findings], source: int, target: int) -> Carry | None:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, pad
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.colour import luminance
 from hdrbench.imaging.tensors import power
 from hdrbench.methods.fusion.recipe import Recipe
@@ -17,7 +18,7 @@ FINE_WIDTH = 16
 INPUT_PLANES, MEAN_FACTS, TAIL_PLANES = 9, 10, 16
 NEAR_WHITE = 0.88  # pixels with no signal above this stay as they are
 GAMMA = 2.2  # of the signal that the network gets, whatever the input's curve
-TOP_CODE = 255
+STRIP_ROWS = 8  # of blocks at a time, so that their samples stay in the cache
 
 
 class Estimate(NamedTuple):
@@ -49,9 +50,12 @@ def block_means(codes: np.ndarray, signals: np.ndarray, factor: int) -> np.ndarr
     if below or right:
         codes = cv2.copyMakeBorder(codes, 0, below, 0, right, cv2.BORDER_REPLICATE)
     is_top = (np.arange(TOP_CODE + 1) == TOP_CODE).astype(np.float32)
-    size = codes.shape[1] // factor, len(codes) // factor
-    planes = (cv2.LUT(codes, table) for table in (signals, is_top))
-    return np.dstack([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes])
+    means = np.empty((len(codes) // factor, codes.shape[1] // factor, 6), np.float32)
+    for top in range(0, len(means), STRIP_ROWS):
+        rows, strip = means[top : top + STRIP_ROWS], codes[factor * top : factor * (top + STRIP_ROWS)]
+        planes = (cv2.LUT(strip, table) for table in (signals, is_top))
+        rows[:] = cv2.merge([cv2.resize(p, rows.shape[1::-1], interpolation=cv2.INTER_AREA) for p in planes])
+    return means
 
 
 def lifted_share(softness: Tensor, signal: Tensor) -> Tensor:

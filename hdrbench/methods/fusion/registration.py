@@ -5,7 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hdrbench.methods.fusion.prior import GAMMA, TOP_CODE
+from hdrbench.core.encoding import TOP_CODE
+from hdrbench.methods.fusion.prior import GAMMA
 
 SMALLEST_SIDE = 24  # pixels, below which no motion is looked for
 CORNERS, FEWEST_CORNERS = 200, 12

@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 import torch
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table
+from hdrbench.imaging.tensors import threads
 from hdrbench.methods.fusion.footage import Footage, as_batch, working_factor
 from hdrbench.methods.fusion.graphics import GraphicsNetwork, graphics_planes
-from hdrbench.methods.fusion.prior import TOP_CODE
 from hdrbench.methods.fusion.registration import Link
 from hdrbench.methods.fusion.smoothing import UNKNOWN, Belief, Carry, Smoother
 from hdrbench.methods.fusion.tone import (
@@ -31,7 +32,9 @@ TABLE_DRIFT, MAP_DRIFT, GRAPHICS_DRIFT = 1e-4, 0.003, 0.02
 # A mismatch of this much signal adds 1 to that variance.
 MAP_MISMATCH, GRAPHICS_MISMATCH = 0.08, 0.04
 SUREST_ODDS = 6.0  # as a logarithm, so that no single frame outvotes its neighbours
-PHOTOGRAPHED_ODDS, DRAWN_ODDS = -1.5, 1.0  # between these log odds of a graphic, the gain falls to nothing
+PHOTOGRAPHED_ODDS, DRAWN_ODDS = -1.5, 0.3  # between these log odds of a graphic, the gain falls to nothing
+LETTER_GAP = np.ones((7, 7), np.uint8)  # doubtful spots of this size within a graphic count as part of it
+RIM, RIM_DOUBT = np.ones((5, 5), np.uint8), 1.2  # and so does its rim, with log odds this much lower
 FADE_FROM = 0.25  # as a picture's darkest signal rises from this to white, its gain falls to nothing
 MOST_RENDITION_GAIN = 2**3.3
 REGISTERED_SIDE = 128  # frames are halved for registration as long as their shorter side stays this large
@@ -85,14 +88,15 @@ class Regrading:
         Returns:
             Height × width × RGB of linear light. Mid-grey keeps about the level that it has in the input.
         """
-        place, codes = self._footage.visit(index)
+        with threads(1):  # the networks are so small that more threads would only hinder a video's encoder
+            place, codes = self._footage.visit(index)
         own, shared, highlight = np.exp2(self._knots[place] @ HATS)
         base, boost = cv2.split(np.exp2(self._maps[place]))
         largest = largest_of_rgb(codes)
         if self._is_rendition:
             gain = _product(boost, highlight * RENDITION_RAMP, largest)
             np.minimum(gain, MOST_RENDITION_GAIN - 1, out=gain)
-            gain *= cv2.resize(self._photographed(place), largest.shape[::-1])
+            np.multiply(gain, cv2.resize(self._photographed(place), largest.shape[::-1]), out=gain)
             gain += 1
             light = cv2.LUT(codes, self._linear)
         else:
@@ -110,7 +114,7 @@ class Regrading:
 
 def _product(coarse_map: np.ndarray, table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     product = cv2.resize(coarse_map, codes.shape[::-1])
-    product *= cv2.LUT(codes, table)
+    np.multiply(product, cv2.LUT(codes, table), out=product)
     return product
 
 
@@ -128,12 +132,9 @@ def _examine(
     small = _reduced(codes, factor)
     odds = np.full((1, 1), -SUREST_ODDS, np.float32)
     if graphics:
-        odds = (
-            graphics(as_batch(graphics_planes(small), device))[0]
-            .clamp(-SUREST_ODDS, SUREST_ODDS)
-            .cpu()
-            .numpy()
-        )
+        odds = graphics(as_batch(graphics_planes(small), device))[0].cpu().numpy()
+        odds = cv2.morphologyEx(odds.clip(-SUREST_ODDS, SUREST_ODDS), cv2.MORPH_CLOSE, LETTER_GAP)
+        odds = np.maximum(odds, cv2.dilate(odds, RIM) - RIM_DOUBT)
     while min(small.shape[:2]) >= 2 * REGISTERED_SIDE:
         small = _reduced(small, 2)
     return _Findings(small / np.float32(TOP_CODE), knots, cv2.merge(list(maps)), odds)

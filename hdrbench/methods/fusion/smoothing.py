@@ -71,8 +71,8 @@ class Smoother:
 
     def __init__(self, length: int, reach: int, observe: Observe, transition: Transition) -> None:
         self._length, self._reach, self._observe, self._transition = length, reach, observe, transition
-        # The cache does not refer to `self`: a cycle would keep the frames long after their clip.
-        self._sweep = lru_cache(maxsize=4)(partial(_sweep, observe, transition))
+        # The caches do not refer to `self`: a cycle would keep the frames long after their clip.
+        self._sweeps = {way: lru_cache(maxsize=1)(partial(_sweep, observe, transition)) for way in (1, -1)}
         self._means: dict[int, np.ndarray] = {}
 
     def __getitem__(self, index: int) -> np.ndarray:
@@ -95,8 +95,11 @@ class Smoother:
     def _heard(self, block: int, direction: int) -> Iterator[tuple[int, Belief]]:
         """What the frames of a block learn from the frames that come before them in one direction."""
         frames, neighbours = self._frames(block, direction), self._frames(block - direction, direction)
-        far = self._sweep(neighbours).last if neighbours else None
-        for place, (index, (carry, near)) in enumerate(zip(frames, self._sweep(frames).steps, strict=True)):
+        # The earlier block first: it is the one in the cache, and the later one will be wanted next.
+        wanted = (neighbours, frames)[::direction]
+        sweeps = {part: self._sweeps[direction](part) for part in wanted if part}
+        far = sweeps.pop(neighbours).last if neighbours else None
+        for place, (index, (carry, near)) in enumerate(zip(frames, sweeps[frames].steps, strict=True)):
             if near:
                 yield index, near
             if far and place == 0:

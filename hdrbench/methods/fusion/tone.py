@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hdrbench.methods.fusion.prior import TOP_CODE
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.unet import UNet
 from hdrbench.training.weights import start

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.colour import quantise
-from hdrbench.methods.fusion.prior import TOP_CODE
 from hdrbench.methods.fusion.tone import as_rgb, largest_of_rgb
 from hdrbench.methods.fusion.training import scenes
 from hdrbench.methods.fusion.training.scenes import DARKEST, chance, grey, log_uniform
@@ -116,7 +116,10 @@ def phone_pair(view: np.ndarray, random: Generator) -> tuple[np.ndarray, np.ndar
     )
     compression = random.uniform(0.1, 0.65) if night > -0.5 else random.uniform(0, 0.3)
     radius, edge_stops = int(random.integers(3, 12)), random.uniform(0.4, 1.2)
-    codes = quantise(local_tone(torch.from_numpy(light), compression, radius, edge_stops, curve)).numpy()
+    if chance(0.15, random):  # ordinary video, in which windows and skies clip
+        codes = scenes.codes_of(light)
+    else:
+        codes = quantise(local_tone(torch.from_numpy(light), compression, radius, edge_stops, curve)).numpy()
     signal = (
         largest_of_rgb(codes) / np.float32(2) + cv2.cvtColor(codes, cv2.COLOR_RGB2GRAY) / np.float32(2)
     ) / TOP_CODE

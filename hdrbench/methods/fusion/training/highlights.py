@@ -8,8 +8,9 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.tensors import quantile
-from hdrbench.methods.fusion.prior import NEAR_WHITE, TOP_CODE, Prior, block_means, lifted_share
+from hdrbench.methods.fusion.prior import NEAR_WHITE, Prior, block_means, lifted_share
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.tone import as_rgb, largest_of_rgb
 from hdrbench.methods.fusion.training import scenes

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.methods.fusion.graphics import GraphicsNetwork, graphics_planes
-from hdrbench.methods.fusion.prior import TOP_CODE
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.methods.fusion.tone import largest_of_rgb
 from hdrbench.methods.fusion.training import cameras, drawing, scenes
@@ -19,7 +19,6 @@ from hdrbench.training.crops import Crops
 
 HEIGHT, WIDTH = 96, 160  # of a view, at the working size
 COVERED = 40  # of 255: a pixel that a graphic covers this far belongs to it
-GRAPHICS_WEIGHT = 2.0  # a brightened subtitle is worse than a lamp that stays as it was
 SMALL_AREA = 0.02  # of a view
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -55,7 +54,7 @@ def draw(crops: Crops, recipe: Recipe, random: Generator) -> Batch:
     for number in range(recipe.graphics_batch):
         if number % 3 == 0:
             factor = 2 if chance(0.25, random) else 1
-            photograph = _photograph(crops, (factor * HEIGHT, factor * WIDTH), recipe, random)
+            photograph = scenes.perhaps_sharpened(_photograph(crops, factor, recipe, random), random)
         if number % 3 == 2 and chance(0.75, random):
             codes = drawing.page(photograph, random, factor)
             coverage = np.full(codes.shape[:2], 255, np.uint8)
@@ -68,16 +67,19 @@ def draw(crops: Crops, recipe: Recipe, random: Generator) -> Batch:
     return Batch(planes.permute(0, 3, 1, 2), labels, weights)
 
 
-def _photograph(crops: Crops, shape: tuple[int, int], recipe: Recipe, random: Generator) -> np.ndarray:
-    span = (0.2, 0.9)
-    if crops.paired and chance(0.15, random):
+def _photograph(crops: Crops, factor: int, recipe: Recipe, random: Generator) -> np.ndarray:
+    shape, span = (factor * HEIGHT, factor * WIDTH), (0.25, 1.0)
+    if crops.paired and chance(0.25, random):
         sdr, _ = crops.draw_paired(int(random.choice(crops.paired)), shape, span, random)
-        return scenes.codes_of(sdr * scenes.log_uniform(0.8, 2.5, random))
+        return scenes.codes_of(sdr * scenes.log_uniform(0.8, 3, random))
     view, _ = scenes.varied_view(crops, shape, span, recipe, random)
-    if chance(0.5, random):
+    view /= np.float32(scenes.metered_white(view))
+    if chance(0.4, random):
+        view = view * np.float32(scenes.log_uniform(0.3, 1, random)) + drawing.lights(shape, factor, random)
+    if chance(0.4, random):
         return cameras.unknown_camera(view, random)[0]
     # Much of it may clip, since clipped lamps and windows are what looks most like graphics.
-    return scenes.codes_of(view * np.float32(2 ** random.uniform(-0.5, 2) / scenes.metered_white(view)))
+    return scenes.codes_of(view * np.float32(2 ** random.uniform(-0.5, 1.8)))
 
 
 def _with_overlays(codes: np.ndarray, factor: int, random: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -110,7 +112,7 @@ def _labelled(codes: np.ndarray, coverage: np.ndarray) -> tuple[np.ndarray, np.n
     drawn, photographed = brightness * labels, brightness * (1 - cv2.dilate(labels, NEIGHBOURS))
     # A large area counts more than a small one, but not in proportion.
     drawn, photographed = (part / np.sqrt(part.mean() + SMALL_AREA) for part in (drawn, photographed))
-    return graphics_planes(codes), labels.astype(np.float32), GRAPHICS_WEIGHT * drawn + photographed
+    return graphics_planes(codes), labels.astype(np.float32), drawn + photographed
 
 
 def loss(network: GraphicsNetwork, batch: Batch, recipe: Recipe) -> Tensor:

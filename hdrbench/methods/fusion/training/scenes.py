@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.imaging.colour import luminance
 from hdrbench.io.stills.picture import through_jpeg
-from hdrbench.methods.fusion.prior import GAMMA, TOP_CODE
+from hdrbench.methods.fusion.prior import GAMMA
 from hdrbench.methods.fusion.recipe import Recipe
 from hdrbench.protocol.camera import meter
 from hdrbench.protocol.definitions import Camera
@@ -126,6 +127,22 @@ def codes_of(light: np.ndarray) -> np.ndarray:
         8-bit codes.
     """
     return cv2.convertScaleAbs(np.exp2(np.log2(np.maximum(light, DARKEST)) / GAMMA), alpha=TOP_CODE)
+
+
+def perhaps_sharpened(codes: np.ndarray, random: Generator) -> np.ndarray:
+    """Sharpen half of all pictures, since the panoramas are softer than most footage at the same size.
+
+    Args:
+        codes: Height × width × RGB of 8-bit codes.
+        random: The source of the choices.
+
+    Returns:
+        8-bit codes.
+    """
+    if chance(0.5, random):
+        return codes
+    amount = random.uniform(0.3, 1.8)
+    return cv2.addWeighted(codes, 1 + amount, cv2.GaussianBlur(codes, (5, 5), 1), -amount, 0)
 
 
 def perhaps_compressed(

@@ -8,6 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from hdrbench.core.encoding import Curve
 from hdrbench.imaging.colour import code_table, linearise
 from hdrbench.imaging.tensors import quantile
 from hdrbench.methods.fusion.recipe import Recipe
@@ -35,7 +36,7 @@ SCORED = np.s_[1::3, 1::3]  # the pixels of a view on which the loss is taken
 SPAN = (0.35, 1.0)
 REAL_SHARE = 0.22  # of the renditions, which are phones' own pairs if the scenes include any
 NEGLIGIBLE = 8.0  # a mean square error in PU21 units: about 39 dB
-CURVE = "gamma2.2"
+CURVE: Curve = "gamma2.2"
 DISPLAY = Display()
 
 
@@ -97,11 +98,9 @@ def _of_rendition(crops: Crops, recipe: Recipe, random: Generator) -> tuple[np.n
     else:
         view, _ = scenes.varied_view(crops, (SIDE, SIDE), SPAN, recipe, random)
         codes, stops = cameras.phone_pair(view, random)
-    if chance(0.06, random):
-        codes, stops = drawing.page(codes, random), np.zeros_like(stops)
-    elif chance(0.08, random):
+    if chance(0.08, random):
         drawing.letterbox(random, codes)
-    codes = scenes.perhaps_compressed(codes, 0.25, range(80, 99), random)
+    codes = scenes.perhaps_compressed(scenes.perhaps_sharpened(codes, random), 0.25, range(80, 99), random)
     gain = as_rgb(np.exp2(stops[SCORED]).astype(np.float32))
     return codes, DISPLAY.white * gain * linearise(np.ascontiguousarray(codes[SCORED]), CURVE)
 
