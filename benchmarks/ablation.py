@@ -7,6 +7,7 @@ place of the protocol's camera.
 """
 
 import sys
+from functools import cache
 from unittest.mock import patch
 
 import numpy as np
@@ -16,21 +17,32 @@ import hdrbench
 from hdrbench import Clip, Job
 from hdrbench.datasets.lookup import find_dataset
 from hdrbench.datasets.opening import open_scene
+from hdrbench.methods import fusion
 from hdrbench.methods.fusion import registration, regrading
+from hdrbench.methods.fusion.networks import load_networks
 from hdrbench.methods.fusion.tone import Tone, ToneNetwork
 from hdrbench.methods.lookup import standalone
 from hdrbench.protocol.camera import meter
 from hdrbench.protocol.definitions import Camera, Display
 from hdrbench.protocol.display import Probes
+from hdrbench.training import Pairs
 from hdrbench.training.trained_file import description
 
-HELD_OUT = description(standalone("fusion", {}).weights[0])["scenes"]["validation"]
+SHIPPED = standalone("fusion", {})
+WEIGHTS, REACH = SHIPPED.weights[0], SHIPPED.parameters["reach"]
+HELD_OUT = description(WEIGHTS)["scenes"]["validation"]
 PANORAMAS = ["polyhaven-train", "polyhaven-train-extra"]
+TRAINING_SETS = [*PANORAMAS, "phone-hdr-train", "phone-photos-train"]
 
 
-def _fusion(sdr, job, **parameters):
-    overrides = {f"fusion.{key}": value for key, value in parameters.items()}
-    return standalone("fusion", overrides).load()(sdr, job=job)
+@cache
+def _networks():
+    return load_networks(WEIGHTS)
+
+
+def _fusion(sdr, job, reach=REACH):
+    with patch.object(fusion, "load_networks", lambda _: _networks()):  # read once, for hundreds of stills
+        return fusion.fusion(sdr, job, WEIGHTS, reach)
 
 
 def _patched(owner, name, stand_in, sdr, job):
@@ -116,6 +128,21 @@ def other_curves():
     print(pd.DataFrame(rows).groupby(level=0).agg(["mean", "min"]).round(2))
 
 
+def many_cameras():
+    """Gains over `linear` on 300 stills, each with a wild camera of its own. Five pans draw only five."""
+    job, rows = Job(task="unknown-camera"), []
+    methods = {"linear": standalone("linear", {}).load(), "curve": standalone("curve", {}).load()}
+    parts = (no_filter, no_local_maps, no_shared_table, no_highlight_term)  # a still needs no filter
+    methods |= {part.__name__: part for part in parts}
+    for item in Pairs(TRAINING_SETS, "wild", 128, length=300, scenes=HELD_OUT):
+        light, signal = (item[key].permute(1, 2, 0).contiguous().numpy() for key in ("hdr", "sdr"))
+        sdr = Clip.of([np.uint8(signal * 255 + 0.5)])
+        scores = {name: _psnr(method(sdr, job=job), light, sdr) for name, method in methods.items()}
+        rows.append(pd.Series(scores) - scores["linear"])
+    gains = pd.DataFrame(rows)
+    print(pd.DataFrame({"mean": gains.mean(), "harmed": (gains < -0.5).mean()}).round(2))
+
+
 def _psnr(output, light, sdr):
     probes = Probes(sdr, Clip.of([light]), Display())
     shown = (
@@ -129,4 +156,5 @@ if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else None
     compare([no_filter, no_exposure, no_motion], "default", count)
     compare([no_filter, no_local_maps, no_shared_table, no_highlight_term], "wild", count)
+    many_cameras()
     other_curves()

@@ -152,7 +152,8 @@ def test_training_learns_and_its_file_is_a_method(scenes, cli, method):
     ).out
     means = hdrbench.Results.load("run").scores.groupby("method").value.mean()
     assert means[f"{method}-trained"] > means["linear"]
-    assert f"{method}-trained was trained or tuned on scenes" in out
+    assert f"{method}-trained †" in out
+    assert "Trained or tuned on this dataset" in out
 
 
 @pytest.mark.slow

@@ -106,11 +106,11 @@ def _examine(prior: Prior, device: str, signals: np.ndarray, factor: int, codes:
     stops = (GAMMA * signal.clamp(min=DARKEST_SIGNAL).log2()).lerp(guess, guessed)
     variance = SEEN**2 + guessed.square() * (DOUBT_POWER * estimate.doubt).exp()
     packed = torch.cat([guess, estimate.softness], 1)
-    signal, stops, variance, guessed, packed = (
+    signal, stops, variance, guessed, packed = (  # type: ignore[assignment]
         np.ascontiguousarray(planes[0].permute(1, 2, 0).cpu().numpy())
         for planes in (signal, stops, variance, guessed, packed)
     )
-    return _Findings(signal, Belief(stops, variance), guessed, packed)
+    return _Findings(signal, Belief(stops, variance), guessed, packed)  # type: ignore[arg-type]
 
 
 def _transition(footage: Footage[_Findings], source: int, target: int) -> Carry | None:

@@ -133,7 +133,7 @@ def _examine(
     odds = np.full((1, 1), -SUREST_ODDS, np.float32)
     if graphics:
         odds = graphics(as_batch(graphics_planes(small), device))[0].cpu().numpy()
-        odds = cv2.morphologyEx(odds.clip(-SUREST_ODDS, SUREST_ODDS), cv2.MORPH_CLOSE, LETTER_GAP)
+        odds = cv2.morphologyEx(odds.clip(-SUREST_ODDS, SUREST_ODDS), cv2.MORPH_CLOSE, LETTER_GAP)  # type: ignore[assignment]
         odds = np.maximum(odds, cv2.dilate(odds, RIM) - RIM_DOUBT)
     while min(small.shape[:2]) >= 2 * REGISTERED_SIDE:
         small = _reduced(small, 2)
