@@ -142,23 +142,36 @@ def power(base: Tensor, exponent: float) -> Tensor:
     return base.log2().mul_(exponent).exp2_()
 
 
+def quantile_index(count: int, share: float) -> int:
+    """Find where a quantile lies among sorted values, without interpolating.
+
+    Args:
+        count: The number of values.
+        share: The quantile, from 0 to 1.
+
+    Returns:
+        The index of the k-th smallest value, where k is count × share rounded half up, and at least 1.
+    """
+    return max(1, int(count * share + 0.5)) - 1
+
+
 def quantile(values: Tensor, share: float) -> float:
     """Find a quantile without interpolating.
 
     Args:
-        values: N values, in any shape.
+        values: The values, in any shape.
         share: The quantile, from 0 to 1.
 
     Returns:
-        The k-th smallest value, where k is N × share rounded half up, and at least 1.
+        The value at `quantile_index`.
 
     Example:
         >>> quantile(torch.tensor([4.0, 1.0, 3.0, 2.0]), 0.5)
         2.0
     """
     flat = values.detach().cpu().numpy().ravel()
-    rank = max(1, int(flat.size * share + 0.5)) - 1
-    return float(np.partition(flat, rank)[rank])
+    index = quantile_index(flat.size, share)
+    return float(np.partition(flat, index)[index])
 
 
 @contextmanager

@@ -232,11 +232,6 @@ class Readiness(StrEnum):
     NOT_SET_UP = "not set up"
     BAD_CARD = "bad card"
 
-    @property
-    def can_run(self) -> bool:
-        """Whether everything that the method needs is here already."""
-        return self in (Readiness.READY, Readiness.SLOW)
-
 
 def readiness(name: str) -> Readiness:
     """Find out whether a method can run, without loading it.

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hdrbench.imaging.tensors import quantile_index
 from hdrbench.metrics.encoding import DARKEST
 from hdrbench.metrics.meter import Footage, FrameMean, Meter
 from hdrbench.metrics.picture import Picture
@@ -48,8 +49,8 @@ def _stops(picture: Picture) -> float:
 
 
 def _tails(values: np.ndarray) -> tuple[float, float]:
-    """The exact quantiles at TAIL and 1 − TAIL, ranked as `imaging.tensors.quantile` ranks them."""
-    low_rank, high_rank = (max(1, int(values.size * share + 0.5)) - 1 for share in (TAIL, 1 - TAIL))
+    """The exact quantiles at TAIL and 1 − TAIL."""
+    low_rank, high_rank = (quantile_index(values.size, share) for share in (TAIL, 1 - TAIL))
     # A sample gives bounds within which the tails almost surely end, and only what lies beyond is sorted.
     sample = np.sort(values[::SAMPLE_STEP])
     margin = int(4 * TAIL * len(sample))

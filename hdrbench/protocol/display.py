@@ -10,7 +10,7 @@ from hdrbench.core.encoding import Curve
 from hdrbench.core.errors import InputError
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import largest_channel, linearise, luminance_map
-from hdrbench.imaging.tensors import TINY, as_tensor, in_strips
+from hdrbench.imaging.tensors import TINY, as_tensor, in_strips, quantile_index
 from hdrbench.protocol.camera import well_exposed
 from hdrbench.protocol.definitions import Display
 
@@ -244,8 +244,8 @@ def _median(values: np.ndarray) -> float:
 
 
 def _rank_from_top(count: int, share: float) -> int:
-    """The place of `imaging.tensors.quantile` among so many values, counting the largest as 1."""
-    return count - max(1, int(count * share + 0.5)) + 1
+    """The place of a quantile among so many values, counting the largest as 1."""
+    return count - quantile_index(count, share)
 
 
 def _largest(values: np.ndarray, count: int) -> np.ndarray:

@@ -11,19 +11,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, mse_loss, softplus
 
-from hdrbench.core.encoding import Curve
+from hdrbench.core.encoding import TOP_CODE, Curve
 from hdrbench.imaging.colour import decode, encode, linearise, quantise
 from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.stacks import NEAR_BLACK, merge
 from hdrbench.methods.zeroshot.network import UNet
 from hdrbench.methods.zeroshot.recipe import Recipe
-from hdrbench.methods.zeroshot.tailoring import WHITE_CODE, Batch
+from hdrbench.methods.zeroshot.tailoring import Batch
 from hdrbench.protocol.camera import clipped
 
 
 def _rounded(signal: Tensor) -> Tensor:
     """The paper's bracket [·]: clip to the range from 0 to 1, and round to 8 bits."""
-    return quantise(signal) / WHITE_CODE
+    return quantise(signal) / TOP_CODE
 
 
 def brighten(signal: Tensor, stops: Tensor, curve: Curve) -> Tensor:
@@ -69,7 +69,7 @@ class Objective(nn.Module, ABC):
         Returns:
             A batch of one.
         """
-        return as_tensor(codes).to(self.network.head.weight.device).permute(2, 0, 1)[None] / WHITE_CODE
+        return as_tensor(codes).to(self.network.head.weight.device).permute(2, 0, 1)[None] / TOP_CODE
 
     @abstractmethod
     def loss(self, batch: Batch) -> Tensor:

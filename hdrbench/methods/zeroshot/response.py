@@ -10,10 +10,9 @@ from itertools import product
 
 import numpy as np
 
-from hdrbench.core.encoding import Curve
+from hdrbench.core.encoding import TOP_CODE, Curve
 from hdrbench.imaging.clip import Clip
 from hdrbench.imaging.colour import code_table, to_codes
-from hdrbench.methods.zeroshot.tailoring import WHITE_CODE
 
 FRAMES_READ = 4
 # Offsets from an edge pixel: one beyond the left side, that side, itself, the right side, and one beyond.
@@ -45,7 +44,7 @@ class Response:
 
     def inverse(self) -> np.ndarray:
         """Return the light x of each 8-bit code, from 0 to 1."""
-        signal = np.arange(WHITE_CODE + 1) / WHITE_CODE
+        signal = np.arange(TOP_CODE + 1) / TOP_CODE
         return (self.shoulder * signal / (1 + self.shoulder - signal)) ** (1 / self.exponent)
 
 
@@ -96,7 +95,7 @@ def with_stated_curve(sdr: Clip) -> Clip:
 def _recoding(response: Response, curve: Curve) -> np.ndarray:
     """The new code for each old one."""
     table = to_codes(response.inverse().astype(np.float32), curve)
-    table[:-1] = table[:-1].clip(max=WHITE_CODE - 1)
+    table[:-1] = table[:-1].clip(max=TOP_CODE - 1)
     return table
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hdrbench.core.encoding import TOP_CODE
 from hdrbench.core.errors import InputError
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
@@ -16,7 +17,6 @@ from hdrbench.imaging.tensors import as_tensor
 from hdrbench.methods.zeroshot.recipe import Recipe
 from hdrbench.protocol.camera import well_exposed
 
-WHITE_CODE = 255
 S6_INTERVAL = 6
 MAX_TRAINING_PIXELS = 1280 * 720  # at which a step of the paper's network needs several GB
 FRAMES_HELD = 256
@@ -111,7 +111,7 @@ class TailoredDataset:
         order = np.random.default_rng([seed, ORDER_STREAM, epoch]).permutation(self.samples)
         chosen = order[turn * recipe.batch : (turn + 1) * recipe.batch].tolist()
         random = np.random.default_rng([seed, STEP_STREAM, step])
-        crops = torch.stack([self._crop(clip, index, random) for clip, index in chosen], 1) / WHITE_CODE
+        crops = torch.stack([self._crop(clip, index, random) for clip, index in chosen], 1) / TOP_CODE
         shift, spread = crops.new_tensor(random.random((2, len(chosen), 1, 1, 1)))
         following = crops[1] if recipe.temporal_weight else None
         return Batch(crops[0], following, shift * recipe.shift, recipe.stops + spread * recipe.stops_spread)
