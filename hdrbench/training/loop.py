@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Annotated, Any, cast
 
@@ -14,6 +14,7 @@ from torch.optim import Adam, Muon, Optimizer
 
 from hdrbench.core.job import Job
 from hdrbench.core.settings import Settings
+from hdrbench.training.batches import drawn_ahead, spare_cores
 from hdrbench.training.checkpoints import CHECKPOINT, Checkpoints
 
 WARM_UP_SHARE = 0.1
@@ -136,9 +137,13 @@ def fit_supervised(
     training, validation = batches
     held_out = [validation(number) for number in range(VALIDATION_BATCHES)]
     recent: list[float] = []
+    upcoming: Iterator[Any] | None = None
 
     def backward(step: int) -> None:
-        loss = loss_of(training(step))
+        nonlocal upcoming
+        if upcoming is None:  # only now is it known at which step a resumed training goes on
+            upcoming = drawn_ahead(training, range(step, schedule.steps), spare_cores(job.device))
+        loss = loss_of(next(upcoming))
         loss.backward()
         recent.append(loss.item())
 
