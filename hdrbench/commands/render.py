@@ -116,7 +116,8 @@ def _write(dataset: Dataset, protocol: Protocol, folders: list[Destination], one
     if one_clip:
         first.source.require_hdr()
 
-    record: dict[str, Any] = {"protocol": protocol.model_dump() | {"hash": protocol.hash}, "scenes": {}}
+    stated = protocol.model_dump() | {"hash": protocol.hash, "task": protocol.task}
+    record: dict[str, Any] = {"protocol": stated, "scenes": {}}
     rows: list[tuple[str, int, str, float, float]] = []
     with ExitStack() as stack, threads(1), bar("Rendering inputs", length) as advance_to:
         targets = [stack.enter_context(folder.folder(record)) for folder in folders]

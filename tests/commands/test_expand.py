@@ -366,10 +366,17 @@ def test_bad_requests_change_nothing(cli, arguments, words):
 
 
 @pytest.mark.slow
-def test_the_real_clip_gains_highlights_and_keeps_the_rest(shared, ffmpeg, cli):
+@pytest.mark.parametrize(
+    ("options", "most_for_mid_tones", "least_for_highlights"),
+    [([], 0.5, 1), (["--task", "known-camera"], 0.02, 0.3)],
+)
+def test_the_real_clip_gains_highlights_and_keeps_its_look(
+    shared, ffmpeg, cli, options, most_for_mid_tones, least_for_highlights
+):
     ffmpeg(f"-i {shared}/data/sdr/windows.mp4 -frames:v 4 -c copy in.mp4")
-    assert cli("expand", "in.mp4", "out.mp4").status == 0
+    assert cli("expand", "in.mp4", "out.mp4", *options).status == 0
     sdr, output = open_clip("in.mp4"), open_clip("out.mp4")
     ratio = output[1].sum(-1) / (203 * sdr.linearised()[1].sum(-1) + 1e-9)
-    assert np.median(ratio[(sdr[1].min(-1) > 50) & (sdr[1].max(-1) < 200)]) == pytest.approx(1, abs=0.01)
-    assert np.median(ratio[sdr[1].min(-1) == 255]) > 1.25
+    mid_tones, clipped = (sdr[1].min(-1) > 50) & (sdr[1].max(-1) < 200), sdr[1].min(-1) == 255
+    assert -0.02 < np.log2(np.median(ratio[mid_tones])) < most_for_mid_tones
+    assert least_for_highlights < np.log2(np.median(ratio[clipped])) < 3.3
