@@ -33,6 +33,18 @@ def pu21(light: Light) -> Light:
     """
     if not isinstance(light, Tensor):
         return pu21(as_tensor(np.asarray(light))).numpy()
+    return pu21_within_range(light.clamp(DARKEST, BRIGHTEST)).clamp_(min=0)
+
+
+def pu21_within_range(light: Tensor) -> Tensor:
+    """Apply the formula of `pu21` without its clamps, which pass no gradient at the ends of the range.
+
+    Args:
+        light: Luminance or linear R, G or B, from 0.005 to 10,000 cd/m².
+
+    Returns:
+        The encoded values.
+    """
     p1, p2, p3, p4, p5, p6, p7 = PU21
-    z = power(light.clamp(DARKEST, BRIGHTEST), p4)
-    return (power((p2 * z).add_(p1) / (p3 * z).add_(1), p5) - p6).mul_(p7).clamp_(min=0)
+    z = power(light, p4)
+    return (power((p2 * z).add_(p1) / (p3 * z).add_(1), p5) - p6).mul_(p7)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from hdrbench.core.errors import InputError
 from hdrbench.imaging.colour import SDR_WHITE, luminance
-from hdrbench.metrics.encoding import BRIGHTEST, DARKEST, PU21_WHITE, pu21
+from hdrbench.metrics.encoding import BRIGHTEST, DARKEST, PU21_WHITE, pu21_within_range
 from hdrbench.metrics.structure import similarity_maps
 
 
@@ -52,7 +52,7 @@ class _PU21Loss(_Loss):
         self.white = white
 
     def _encoded(self, light: Tensor) -> Tensor:
-        return pu21(_clamped(light * self.white, DARKEST, BRIGHTEST)) / PU21_WHITE
+        return pu21_within_range(_clamped(light * self.white, DARKEST, BRIGHTEST)) / PU21_WHITE
 
 
 class PU21L1Loss(_PU21Loss):

@@ -12,7 +12,7 @@ QUICK = {"metrics": "pu21_psnr", "frames": 2, "jobs": 1}
 
 
 def test_every_option_is_on_the_command_line_and_explained():
-    explained = set(re.findall(r"^ {8}(\w+)(?: \(.*?\))?:", hdrbench.run.__doc__, re.MULTILINE))
+    explained = set(re.findall(r"^ {4}(\w+)(?: \(.*?\))?:", inspect.getdoc(hdrbench.run), re.MULTILINE))
     assert Request.model_fields.keys() <= explained & inspect.signature(command).parameters.keys()
 
 

@@ -66,7 +66,7 @@ def test_what_is_missing_is_explained_before_any_work(scenes, cli, method, words
 
 @pytest.mark.slow
 def test_weights_are_downloaded_once_and_other_ones_are_marked(scenes, cli, server):
-    install_seeded("expandnet")
+    (tensors,) = install_seeded("expandnet")
     served = find_method("expandnet").weights[0].rename(server.folder / "weights.pth")
     sha256 = hashlib.sha256(served.read_bytes()).hexdigest()
     pinned = f'file = "weights.pth", url = "{server.url}/weights.pth", sha256 = "{sha256}"'
@@ -77,7 +77,7 @@ def test_weights_are_downloaded_once_and_other_ones_are_marked(scenes, cli, serv
     assert "not the published" not in first
     (server.folder / "weights.pth").unlink()
     (path,) = find_method("expandnet").weights
-    torch.save({key: tensor * 1.1 for key, tensor in torch.load(path, "cpu").items()}, path)
+    torch.save({key: tensor * 1.1 for key, tensor in tensors.items()}, path)
     second = cli(*command)
     assert "not the published" in second.out
     assert "Reusing the stored scores of 3 of 6" in second.err

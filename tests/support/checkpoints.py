@@ -81,7 +81,7 @@ def install(shared, method):
         if name is None:
             real = "hdrtvnet-plus/AGCM.pth" if method == "hdrtvnet" else f"{path.parent.name}/{path.name}"
             path.symlink_to(Path(shared, "weights", real))
-            found.append(torch.load(path, "cpu"))
+            found.append(torch.load(path, "cpu", weights_only=False))
         elif found and len(set(SYNTHETIC[method])) == 1:
             path.symlink_to(find_method(method).weights[0])
             found.append(found[0])

@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from hdrbench.core.errors import InputError, reading
+from hdrbench.methods.published.legacy_torch import read_legacy_torch
 
 Tensors = Mapping[str, Any]
 FAILURES = (
@@ -27,6 +28,7 @@ FAILURES = (
     AttributeError,
 )
 NOT_PLAIN = "damaged, or not a checkpoint of plain arrays"
+ZIP_SIGNATURE = b"PK\x03\x04"
 STATE_ENTRIES = ("state_dict", "model_state_dict", "model")  # where training scripts put the weights
 
 
@@ -47,10 +49,11 @@ def _stored_state(path: Path) -> Tensors:
     if path.suffix == ".safetensors":
         return load_file(path)
     with path.open("rb") as file:
-        try:
-            stored = torch.load(file, "cpu", weights_only=True)
-        except (pickle.UnpicklingError, RuntimeError, OSError) as error:
-            raise ValueError(type(error).__name__) from error  # torch's own message advises an unsafe load
+        is_zip = file.read(len(ZIP_SIGNATURE)) == ZIP_SIGNATURE
+    try:
+        stored = torch.load(path, "cpu", weights_only=True) if is_zip else read_legacy_torch(path)
+    except (pickle.UnpicklingError, RuntimeError, OSError) as error:
+        raise ValueError(type(error).__name__) from error  # torch's own message advises an unsafe load
     for entry in STATE_ENTRIES:
         if isinstance(stored.get(entry), Mapping):
             return stored[entry]
