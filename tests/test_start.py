@@ -34,3 +34,11 @@ def test_without_the_pinned_torch_the_declared_range_is_installed(start):
     start["install"]("demo", ".")
     start["install"]("demo", ".")
     assert calls == [("install", start["TORCH"]), ("install", "--editable", ".")]
+
+
+def test_the_tests_say_which_python_they_need(start, monkeypatch):
+    (start["ROOT"] / ".python-version").write_text("3.99\n")
+    monkeypatch.setattr("sys.argv", ["start.py", "test"])
+    with pytest.raises(SystemExit, match=r"python3\.99 start\.py test"):
+        start["main"]()
+    assert not start["ENVIRONMENT"].exists()

@@ -69,7 +69,7 @@ def run(
     """Render SDR inputs, run methods, and score them."""
     given = options.given(locals())
 
-    def show(results: "hdrbench.Results") -> None:
+    def show(results: hdrbench.Results) -> None:
         from hdrbench.reporting.text import tables
 
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else math.inf

@@ -117,7 +117,7 @@ def _latex_files(found: Sequence[Summary], selection: Selection) -> dict[str, st
         f"table-{stem}.tex": latex(table, label=f"tab:{stem}")
         for stem, table in zip(stems, [*of_datasets, *of_suites], strict=True)
     }
-    in_full = map(manuscript.with_provenance, of_datasets, found)
+    in_full = map(manuscript.with_provenance, of_datasets, found, strict=True)
     return files | {"tables.tex": latex_document([*of_suites, *in_full])}
 
 

@@ -128,7 +128,7 @@ class Viewer(ThreadingHTTPServer):
         frame = self._open_clips[kind][number]
         return clipped(frame) * np.uint8(255) if kind == "clipped" else frame.astype("<f4", copy=False)
 
-    def _clip(self, place: Place, kind: str) -> "Clip":
+    def _clip(self, place: Place, kind: str) -> Clip:
         summary = self._found[place[0]]
         scene = list(summary.dataset.scenes)[place[1]]
         method = list(summary.rows)[int(kind)] if kind.isdigit() else {"reference": REFERENCE}.get(kind)

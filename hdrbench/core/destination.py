@@ -30,7 +30,7 @@ class Destination:
     path: Path
 
     @classmethod
-    def claim(cls, out: Path, is_folder: bool, sources: Iterable[Path], overwrite: bool) -> "Destination":
+    def claim(cls, out: Path, is_folder: bool, sources: Iterable[Path], overwrite: bool) -> Destination:
         """Check, before any work is done, that an output can be written without losing anything.
 
         Args:

@@ -50,7 +50,7 @@ def running(method: str) -> Iterator[None]:
     """
     try:
         yield
-    except (InputError, JobsFailed):
+    except InputError, JobsFailed:
         raise
     except BadOutput as error:
         raise JobsFailed(f"{method} failed: {error}") from error

@@ -28,7 +28,7 @@ def stamp(path: Path) -> Stamp | None:
     """
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns] if S_ISREG(status.st_mode) else None
 

@@ -1,5 +1,6 @@
 """Users' own functions: naming, loading and checking them. Methods and metrics share this."""
 
+import annotationlib
 import inspect
 from collections.abc import Callable, Mapping
 from importlib import import_module
@@ -88,6 +89,18 @@ def load_function(entry: str) -> Callable[..., Any]:
         functions = inspect.getmembers(owner, inspect.isfunction)
         own = [key for key, function in functions if inspect.unwrap(function).__module__ == owner.__name__]
         raise InputError(f"{module}: {unknown('function', name, own)}") from None
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Read a function's parameters, even if its annotations name types that only a type checker imports.
+
+    Args:
+        function: A method or a metric.
+
+    Returns:
+        Its signature.
+    """
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
 
 
 def check_call(

@@ -111,7 +111,7 @@ def _statements(source: bytes, imported: bool = True) -> list[_Statement]:
     try:
         with warnings.catch_warnings(action="ignore"):
             body = ast.parse(source).body
-    except (SyntaxError, ValueError):  # it may be for another Python, so every byte of it counts
+    except SyntaxError, ValueError:  # it may be for another Python, so every byte of it counts
         body = [ast.Assert(ast.Constant(source), None)]
     nodes: list[ast.stmt] = []
     for node in body:

@@ -140,7 +140,7 @@ class Store:
     root: Path
 
     @classmethod
-    def claim(cls, out: Path, sources: Iterable[Path] = ()) -> "Store":
+    def claim(cls, out: Path, sources: Iterable[Path] = ()) -> Store:
         """Create or reopen the store of a run.
 
         Args:

@@ -148,7 +148,7 @@ class Dataset:
     scenes: tuple[Scene, ...]
     notes: tuple[str, ...]
     suite: SuiteVersion | None = None
-    parts: tuple["Dataset", ...] = ()
+    parts: tuple[Dataset, ...] = ()
     coverage: tuple[str, ...] = ()
 
     @property
@@ -161,7 +161,7 @@ class Dataset:
         """The citation of each dataset that a track takes its scenes from, by name."""
         return {part.name: part.card.citation for part in self.parts}
 
-    def under(self, protocol: Protocol) -> "Dataset":
+    def under(self, protocol: Protocol) -> Dataset:
         """Prepare it for a protocol, which either needs an input for every scene or uses none of them.
 
         Args:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from hdrbench.core import plugins
 from hdrbench.core.job import Job, Task
@@ -20,11 +20,9 @@ from hdrbench.engine.probing import agree, probe_method
 from hdrbench.engine.worker import Worker
 from hdrbench.methods.method import Method
 
-Planned = TypeVar("Planned", Fit, Trial)
-
 
 @dataclass(frozen=True)
-class Order(Generic[Planned]):
+class Order[Planned: (Fit, Trial)]:
     """A job that is due.
 
     Attributes:

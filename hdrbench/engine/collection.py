@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -40,8 +40,6 @@ from hdrbench.results.record import (
 
 PACKAGES = ("av", "numpy", "opencv-python-headless", "OpenEXR", "pandas", "pillow", "scipy", "torch")
 SIZE_KEYS = ("length", "height", "width", "fps", "curve", "grid")
-
-Part = TypeVar("Part", SceneRecord, JobRecord)
 
 
 def collect(
@@ -173,7 +171,7 @@ def _job(trial: Trial, ledger: Ledger, verdict: Verdict, notes: list[str]) -> Jo
     return _in_full(JobRecord, fields)
 
 
-def _in_full(kind: type[Part], fields: dict[str, Any]) -> Part:
+def _in_full[Part: (SceneRecord, JobRecord)](kind: type[Part], fields: dict[str, Any]) -> Part:
     """run.json has only the fields that were set, and programs that read it expect even the empty ones."""
     return kind.model_validate(kind.model_validate(fields).model_dump(exclude={"folder"}))
 

@@ -78,7 +78,7 @@ class Evidence:
         hashes = users_code(sources, self.functions).hashes
         return next((name for name, recorded in self.code.items() if hashes[Path(name)] != recorded), None)
 
-    def with_files_of(self, earlier: "Evidence") -> "Evidence":
+    def with_files_of(self, earlier: Evidence) -> Evidence:
         """Add what an interrupted attempt at the same job had read, and this one may have skipped.
 
         Args:

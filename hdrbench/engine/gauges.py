@@ -25,7 +25,7 @@ class Gauge:
     evidence: Evidence | None = None
 
     @classmethod
-    def of(cls, metric: Metric, store: Store) -> "Gauge":
+    def of(cls, metric: Metric, store: Store) -> Gauge:
         """Examine a metric. A user's is tried on the test picture, and watched meanwhile.
 
         Args:

@@ -8,7 +8,7 @@ gives the same frames, the later steps are not.
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hdrbench.core.settings import digest
 from hdrbench.core.store import Store
@@ -30,8 +30,6 @@ PROBED = "its output on a test picture changed"
 UNPROVEN = (
     "a test picture cannot show that it is unchanged. If its card lists its files in `needs`, those will"
 )
-
-Facts = TypeVar("Facts", InputFacts, OutputFacts, ScoreFacts)
 
 
 class Ledger:
@@ -282,7 +280,9 @@ class Ledger:
         file = facts.evidence and self.first_change(facts.evidence, evidence_home(method, entry))
         return f"{file} changed" if file else None
 
-    def _facts(self, kind: type[Facts], path: Path) -> Facts | None:
+    def _facts[Facts: (InputFacts, OutputFacts, ScoreFacts)](
+        self, kind: type[Facts], path: Path
+    ) -> Facts | None:
         if path not in self._read:
             self._read[path] = kind.read(path)
         return self._read[path]

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import cv2
 import torch
@@ -34,12 +34,9 @@ from hdrbench.imaging.tensors import exact_arithmetic, pick_device, threads
 ONE_AT_A_TIME = threading.Lock()  # jobs share torch's seed and threads, and a Dask worker may have several
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True)
-class Outcomes(Generic[Result]):
+class Outcomes[Result]:
     """What became of a stage's jobs.
 
     Attributes:
@@ -74,7 +71,7 @@ class Pool:
     workers: int | None
     engine: backends.Engine
 
-    def stage(
+    def stage[Task, Result](
         self,
         title: str,
         job: Callable[[Task, Worker], Result],
@@ -179,7 +176,7 @@ def _within_share(share: int | None) -> Iterator[None]:
             cv2.setNumThreads(of_opencv)
 
 
-def _attempt(
+def _attempt[Result](
     job: Callable[[Worker], Result], key: str, worker: Worker, folder: Path, share: int | None
 ) -> Result | _Failure:
     outcome: Result | _Failure

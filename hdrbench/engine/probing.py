@@ -41,7 +41,7 @@ def probe_method(expand: Callable[..., Any], job: Job, sees_reference: bool) -> 
         try:
             made = expand(sdr, job=job, reference=Clip.of(light) if sees_reference else None)
             frame = next(checked(made, sdr))
-        except (Exception, SystemExit):
+        except Exception, SystemExit:
             continue
         blocks = frame.reshape(BLOCKS, SIDE // BLOCKS, BLOCKS, SIDE // BLOCKS, 3)
         return blocks.mean(axis=(1, 3), dtype=np.float64).ravel().tolist()
@@ -60,7 +60,7 @@ def probe_metric(metric: Metric) -> list[float]:
     reference = WHITE * _picture()
     try:
         return [float(f"{metric(reference.clip(max=WHITE), reference):.{METRIC_DIGITS}g}")]
-    except (Exception, SystemExit):
+    except Exception, SystemExit:
         return []
 
 

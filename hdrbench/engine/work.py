@@ -54,7 +54,7 @@ class Work:
     ledger: Ledger
 
     @classmethod
-    def of(cls, request: Request, parts: Parts, store: Store) -> "Work":
+    def of(cls, request: Request, parts: Parts, store: Store) -> Work:
         """Plan a run.
 
         Args:
@@ -151,7 +151,7 @@ class Work:
             execution.run(trials, request.keep_predictions)
         return execution.verdicts
 
-    def _open_pool(self, needs_workers: bool) -> AbstractContextManager["Pool"]:
+    def _open_pool(self, needs_workers: bool) -> AbstractContextManager[Pool]:
         """Work that needs no workers stays in this process, unless the run is on a cluster."""
         from hdrbench.engine.pool import open_pool
 

@@ -87,7 +87,7 @@ class Clip:
     exact: Reader | None = None
 
     @classmethod
-    def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> "Clip":
+    def of(cls, frames: Sequence[np.ndarray] | np.ndarray, name: str = "array", **fields: Any) -> Clip:
         """Make a clip of frames that are already in memory.
 
         Args:
@@ -161,7 +161,7 @@ class Clip:
         """The curve of a clip that must be SDR."""
         return cast(Curve, self.require_sdr().curve)
 
-    def map(self, function: Callable[[np.ndarray], np.ndarray], **changes: Any) -> "Clip":
+    def map(self, function: Callable[[np.ndarray], np.ndarray], **changes: Any) -> Clip:
         """Apply a function to each frame as it is read.
 
         Args:
@@ -175,7 +175,7 @@ class Clip:
         changes.setdefault("exact", None)
         return replace(self, read=lambda index: function(self.read(index)), **changes)
 
-    def head(self, count: int | None) -> "Clip":
+    def head(self, count: int | None) -> Clip:
         """Keep the first frames of a video. A grid has only one moment, and stays whole.
 
         Args:
@@ -186,7 +186,7 @@ class Clip:
         """
         return self if self.grid else replace(self, length=min(self.length, count or self.length))
 
-    def starting_at(self, start: int) -> "Clip":
+    def starting_at(self, start: int) -> Clip:
         """Leave out the first frames of a video. The others keep their timestamps, if they have any.
 
         Args:
@@ -203,7 +203,7 @@ class Clip:
         timing = Timing(self.timing.tick, self.timing.stamps[start:]) if self.timing else None
         return replace(self, length=self.length - start, timing=timing, **readers)
 
-    def as_grid(self, grid: tuple[int, int]) -> "Clip":
+    def as_grid(self, grid: tuple[int, int]) -> Clip:
         """Take the frames as the views of a camera array.
 
         Args:
@@ -218,7 +218,7 @@ class Clip:
             )
         return replace(self, grid=grid, timing=None)
 
-    def remembering(self, indices: Collection[int] = ()) -> "Clip":
+    def remembering(self, indices: Collection[int] = ()) -> Clip:
         """Keep frames in memory, for several readers that do not change them.
 
         Args:
@@ -230,7 +230,7 @@ class Clip:
         kept = indices if len(indices) * self.height * self.width <= KEPT_PIXELS else ()
         return replace(self, read=_Remembered(self.read, kept))
 
-    def reading_ahead(self) -> "Clip":
+    def reading_ahead(self) -> Clip:
         """Read each frame's successor in another thread, so that its user need not wait for the decoder."""
         return replace(self, read=_ReadAhead(self.read, self.length))
 
@@ -247,24 +247,24 @@ class Clip:
             return self.exact(range(self.length)[index])
         return linearise(self[index], self.sdr_curve)
 
-    def linearised(self) -> "Clip":
+    def linearised(self) -> Clip:
         """Give an SDR clip's 8-bit codes as linear light, with white at 1."""
         curve = self.sdr_curve
         return self.map(lambda codes: linearise(codes, curve), curve=None)
 
-    def require_sdr(self) -> "Clip":
+    def require_sdr(self) -> Clip:
         """Give this clip, or refuse it if it is HDR."""
         if self.curve is None:
             raise InputError(f"{self.name}: holds HDR, where an SDR input is needed")
         return self
 
-    def require_hdr(self) -> "Clip":
+    def require_hdr(self) -> Clip:
         """Give this clip, or refuse it if it is SDR."""
         if self.curve is not None:
             raise InputError(f"{self.name}: holds SDR, where HDR is needed (EXR, Radiance, PQ or HLG)")
         return self
 
-    def require_shape_of(self, other: "Clip") -> "Clip":
+    def require_shape_of(self, other: Clip) -> Clip:
         """Refuse this clip if its size or length differs from another's.
 
         Args:
@@ -283,7 +283,7 @@ def _pickled(reader: Reader, length: int) -> bytes:
     """The reader itself, or its frames if it holds something that cannot leave the process, like a lock."""
     try:
         return cloudpickle.dumps(reader)
-    except (pickle.PicklingError, TypeError, AttributeError):
+    except pickle.PicklingError, TypeError, AttributeError:
         return pickle.dumps([np.array(reader(index)) for index in range(length)].__getitem__)
 
 

@@ -1,17 +1,15 @@
 """Compiling pixel loops with Numba. It takes a second to load, so import this only where it is used."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # "nnan" lets minima and maxima be vectorised. A compiled function therefore cannot test for NaN.
 FAST_MATH = {"contract", "nnan", "nsz", "reassoc"}
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function at its first call, to machine code that releases the GIL.
 
     The code is cached beside the module, or else in the user's cache folder. Where neither can be

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import starmap
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,9 +18,6 @@ from hdrbench.core.errors import InputError
 STRIP_SAMPLES = 1 << 17
 TINY = 1e-30  # as good as black, and its logarithm takes a tenth of the time of that of 0
 MAX_HELPERS = 4  # threads beside the main one; each holds a frame
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def as_tensor(array: np.ndarray) -> Tensor:
@@ -189,7 +185,7 @@ def threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], count: int | None = None) -> Iterator[R]:
+def in_threads[T, R](function: Callable[[T], R], items: Iterable[T], count: int | None = None) -> Iterator[R]:
     """Apply a function in background threads, staying only a few items ahead of the consumer.
 
     Args:

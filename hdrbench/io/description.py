@@ -117,7 +117,7 @@ class Description:
     @classmethod
     def from_h273(
         cls, primaries: int, transfer: int, matrix: int = UNSPECIFIED, full_range: bool | None = None
-    ) -> "Description":
+    ) -> Description:
         """Translate the code points of ITU-T H.273, in the order of a `cICP` chunk or an `nclx` box.
 
         Args:
@@ -137,7 +137,7 @@ class Description:
         )
 
     @classmethod
-    def first_of(cls, *places: "Description") -> "Description":
+    def first_of(cls, *places: Description) -> Description:
         """Take each property from the first place that states it.
 
         Args:

@@ -133,9 +133,7 @@ class FrameReader:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(
-        cls, first: av.VideoFrame, container: Description, declared: Declared, path: Path
-    ) -> "FrameReader":
+    def of(cls, first: av.VideoFrame, container: Description, declared: Declared, path: Path) -> FrameReader:
         """Combine what the user, the bitstream and the container state, in that order.
 
         Args:

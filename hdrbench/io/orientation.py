@@ -20,7 +20,7 @@ class Orientation:
     mirrored: bool = False
 
     @classmethod
-    def from_exif(cls, tag: int) -> "Orientation":
+    def from_exif(cls, tag: int) -> Orientation:
         """Translate the orientation tag of EXIF and TIFF.
 
         Args:

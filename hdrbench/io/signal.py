@@ -47,7 +47,7 @@ class Signal:
     bits: int = 8
 
     @classmethod
-    def described(cls, description: Description, bits: int, declared: Declared, path: Path) -> "Signal":
+    def described(cls, description: Description, bits: int, declared: Declared, path: Path) -> Signal:
         """Decide how a file's codes are read: as the user says, else as the file says, else by default.
 
         Args:

@@ -96,7 +96,7 @@ class Planes(NamedTuple):
     shares: np.ndarray
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, siting: Siting) -> "Planes":
+    def of(cls, frame: av.VideoFrame, siting: Siting) -> Planes:
         """Lay out a frame for the kernels.
 
         Args:

@@ -34,7 +34,7 @@ def per_frame(function: Callable[..., Any]) -> Expand:
     """
 
     @wraps(function, updated=())
-    def method(sdr: "Clip", **parameters: Any) -> "Clip":
+    def method(sdr: Clip, **parameters: Any) -> Clip:
         return sdr.linearised().map(lambda frame: function(frame, **parameters))
 
     return method

@@ -174,7 +174,7 @@ def _of_entry_point(name: str, entry: str) -> Method:
     module = plugins.module_of(entry)
     try:
         found = find_spec(module)
-    except (ImportError, ValueError):
+    except ImportError, ValueError:
         found = None
     if found is None or found.origin is None:
         raise InputError(f"no module named '{module}' is installed")

@@ -156,7 +156,7 @@ class Method:
 
         self.data_files()
         function = self._function()
-        signature = inspect.signature(function)
+        signature = plugins.signature_of(function)
         for_card = [key for key in CARD_KEYS if key not in signature.parameters]
         card = self.card.model_copy(update={key: self._stated(key) for key in for_card})
         own = {key: value for key, value in self.parameters.items() if key not in for_card}
@@ -171,7 +171,7 @@ class Method:
         if not self.card.fitter:
             raise InputError(f"method {self.name}: its card has [fitting], but no `fitter`")
         function = plugins.load_function(self.card.fitter)
-        signature = inspect.signature(function)
+        signature = plugins.signature_of(function)
         arguments = self._with_recipe(signature, self.fitting_parameters)
         plugins.check_call(f"the fitter of {self.name}", signature, 2, arguments)
         return partial(function, **arguments)

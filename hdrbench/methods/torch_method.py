@@ -206,7 +206,7 @@ def _at_any_size(network: nn.Module, multiple: int | None, frames: Tensor) -> Te
     if multiple is None:
         try:
             return _with_padding(network, 1, frames)
-        except (RuntimeError, ValueError, AssertionError, BadOutput):  # how networks refuse a size
+        except RuntimeError, ValueError, AssertionError, BadOutput:  # how networks refuse a size
             if all(side % COMMON_MULTIPLE == 0 for side in frames.shape[2:]):
                 raise
     return _with_padding(network, multiple or COMMON_MULTIPLE, frames)

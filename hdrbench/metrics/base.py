@@ -84,7 +84,7 @@ class Metric:
     function: Callable[..., Any] | None = field(default=None, hash=False)
 
     @property
-    def crf(self) -> "Metric":
+    def crf(self) -> Metric:
         """The same metric, taken after the test's tone and colour have been fitted to the reference's."""
         if not self.needs_reference or self.corrected:
             raise InputError(
@@ -138,7 +138,7 @@ class Metric:
                 f"{source} is {width}×{height}, and {self.name} needs {self.min_side} pixels a side"
             )
 
-    def start(self, footage: "Footage") -> "Meter":
+    def start(self, footage: Footage) -> Meter:
         """Begin to measure one output of a scene.
 
         Args:

@@ -1,7 +1,5 @@
 """PU21, the perceptually uniform encoding of light that most metrics work on."""
 
-from typing import TypeVar
-
 import numpy as np
 from torch import Tensor
 
@@ -11,10 +9,8 @@ PU21 = (0.353487901, 0.3734658629, 8.277049286e-5, 0.9062562627, 0.09150303166, 
 DARKEST, BRIGHTEST = 0.005, 10000.0  # cd/m²; the encoding is defined between these
 PU21_WHITE = 256.0  # about 100 cd/m²; it plays the part of the largest code in SDR metrics
 
-Light = TypeVar("Light", Tensor, np.ndarray)
 
-
-def pu21(light: Light) -> Light:
+def pu21[Light: (Tensor, np.ndarray)](light: Light) -> Light:
     """Encode light so that equal steps are about equally visible.
 
     This is the variant "banding with glare" of Mantiuk and Azimi 2021:

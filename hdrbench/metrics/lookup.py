@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from hdrbench.catalog.metric_card import MetricCard
 from hdrbench.core import plugins
@@ -19,11 +19,10 @@ PYIQA = "pyiqa:"
 ALL = "all"
 NOT_RANKED = "not ranked, since it does not say whether higher or lower is better"
 
-F = TypeVar("F", bound=Callable[..., Any])
 MetricSpec = str | Metric | Callable[..., Any]
 
 
-def metric(**facts: Any) -> Callable[[F], F]:
+def metric[F: Callable[..., Any]](**facts: Any) -> Callable[[F], F]:
     """Describe a metric of your own, as a card would.
 
     Args:
@@ -182,7 +181,7 @@ def _of_function(
     """A function in memory. Nothing shows whether it has changed, so its version is new every time."""
     stated = getattr(function, "hdrbench_card", {}) | card.model_dump(exclude_unset=True)
     card = MetricCard.parse(stated, f"metric {name}")
-    arguments, signature = card.parameters | dict(overrides), inspect.signature(function)
+    arguments, signature = card.parameters | dict(overrides), plugins.signature_of(function)
     pictures = _count_pictures(signature, arguments)
     plugins.check_call(f"metric {name}", signature, pictures, arguments)
     return Metric(

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 import torch
 from torch import Tensor
@@ -11,7 +11,6 @@ from torch import Tensor
 from hdrbench.core.errors import BadOutput
 from hdrbench.metrics.picture import Picture
 
-T = TypeVar("T")
 Value = Tensor | float  # a tensor only if it carries gradients; NaN stands for undefined
 MaskKind = Literal["clipped", "dark"]
 
@@ -47,7 +46,7 @@ class Footage:
     compared: bool = False
     common: dict[Any, Any] = field(default_factory=dict)
 
-    def shared(self, make: Callable[..., T], *arguments: Any) -> T:
+    def shared[T](self, make: Callable[..., T], *arguments: Any) -> T:
         """Make something once for the scene, so that the reference is not worked on for each method.
 
         Args:

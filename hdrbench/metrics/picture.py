@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +16,6 @@ from hdrbench.metrics.encoding import DARKEST, pu21
 
 LEAST_VISIBLE = 1.0  # PU21 units; a frame whose channels each vary by less than this shows nothing
 GLANCE = 16  # every 16th row and column is enough to see that most frames are not blank
-
-T = TypeVar("T")
 
 
 class Picture:
@@ -95,7 +93,7 @@ class Picture:
         of_negatives = shortcuts.luminance(self.frame, 1.0, (-math.inf, 0.0))
         return torch.from_numpy(np.flatnonzero(of_negatives.numpy() < 0))
 
-    def derived(self, make: Callable[..., T], *arguments: Any) -> T:
+    def derived[T](self, make: Callable[..., T], *arguments: Any) -> T:
         """Compute something from this picture once, however many metrics and methods ask for it.
 
         Args:
@@ -109,7 +107,7 @@ class Picture:
             self._derived[make, arguments] = make(self, *arguments)
         return self._derived[make, arguments]
 
-    def corrected_to(self, reference: "Picture") -> "Picture":
+    def corrected_to(self, reference: Picture) -> Picture:
         """Fit the picture's tone and colour to a reference's, as the `_crf` variants do.
 
         Args:
@@ -120,7 +118,7 @@ class Picture:
         """
         return self.derived(_corrected, reference)
 
-    def confined_to(self, reference: "Picture") -> "Picture":
+    def confined_to(self, reference: Picture) -> Picture:
         """Remove every error outside a reference's region.
 
         Args:
@@ -159,7 +157,7 @@ class Picture:
         plane = self.luminance(self.limits)
         return shortcuts.encoded(plane) if shortcuts.applies(plane) else in_strips(pu21, plane)
 
-    def pu_squared_error(self, reference: "Picture") -> Tensor:
+    def pu_squared_error(self, reference: Picture) -> Tensor:
         """Compare with a reference in PU21, once for all the kinds of PSNR.
 
         Args:
@@ -170,7 +168,7 @@ class Picture:
         """
         return self.derived(Picture._pu_squared_error, reference)
 
-    def _pu_squared_error(self, reference: "Picture") -> Tensor:
+    def _pu_squared_error(self, reference: Picture) -> Tensor:
         if shortcuts.applies(self.frame, reference.frame):
             return shortcuts.squared_distances(self.frame, self.gain, self.limits, reference.pu_rgb)
 

@@ -171,7 +171,7 @@ class Protocol(Settings):
         """A short hash of the camera and the display. Scores compare only where it is the same."""
         return digest(self.recording, self.display.model_dump())[:12]
 
-    def changed(self, overrides: Mapping[str, Any]) -> "Protocol":
+    def changed(self, overrides: Mapping[str, Any]) -> Protocol:
         """Change parameters of the camera or the display.
 
         Args:

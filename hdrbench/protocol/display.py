@@ -166,7 +166,9 @@ class Probes:
             frame on its own.
         """
         tests = (_luminance(output[index]) for index in self.indices)
-        ratios = [frame for frame in map(_ratios, self.luminances, tests, self.masks) if frame.size]
+        ratios = [
+            frame for frame in map(_ratios, self.luminances, tests, self.masks, strict=True) if frame.size
+        ]
         if not ratios:
             return self.aligned(output), 0.0
         medians = [_median(frame) for frame in ratios]
@@ -230,7 +232,7 @@ def _median_gain(
 ) -> float:
     """The median luminance ratio over the masks. If they are empty, that over all pixels, or else 1."""
     for wheres in (masks, [True] * len(masks)):
-        ratios = np.concatenate(list(map(_ratios, targets, tests, wheres)))
+        ratios = np.concatenate(list(map(_ratios, targets, tests, wheres, strict=True)))
         if ratios.size:
             return _median(ratios)
     return 1.0

@@ -53,7 +53,7 @@ class Results:
     frames: pd.DataFrame
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> "Results":
+    def load(cls, folder: str | PathLike[str]) -> Results:
         """Read the results of the latest run in a folder.
 
         Args:
@@ -111,7 +111,7 @@ class Results:
 
     def clip(
         self, scene: str, method: str | None = None, dataset: str | None = None, *, as_scored: bool = False
-    ) -> "Clip":
+    ) -> Clip:
         """Open a scene's input, its reference or a method's output. No method of the user's is run.
 
         References, and the inputs of large scenes, are not stored. They are read from the dataset again.

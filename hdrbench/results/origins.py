@@ -40,7 +40,7 @@ class SceneOrigin:
             write_checked(store.facts(key, KIND), stated)
 
     @classmethod
-    def load(cls, store: Store, key: str) -> "SceneOrigin":
+    def load(cls, store: Store, key: str) -> SceneOrigin:
         """Read it from a store, and make sure that the scene's files are as they were.
 
         Args:

@@ -42,7 +42,7 @@ def read(path: Path | None) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             return dict(arrays)
-    except (OSError, ValueError, EOFError, BadZipFile, RuntimeError):
+    except OSError, ValueError, EOFError, BadZipFile, RuntimeError:
         return {}
 
 

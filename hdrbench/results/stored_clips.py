@@ -105,7 +105,7 @@ class StoredScene:
     record: dict[str, Any]
 
     @classmethod
-    def open(cls, folder: Path) -> "StoredScene":
+    def open(cls, folder: Path) -> StoredScene:
         """Read a folder's record.
 
         Args:

@@ -97,5 +97,5 @@ def _read_if_whole(path: Path) -> dict[str, Tensor] | None:
     try:
         tensors = load(path.read_bytes())
         return tensors if tensors.pop(CHECKSUM_KEY).equal(_checksums(tensors)) else None
-    except (SafetensorError, KeyError):
+    except SafetensorError, KeyError:
         return None

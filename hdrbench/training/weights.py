@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -18,12 +18,11 @@ from hdrbench.training.trained_file import KEY
 
 FAILURES = (SafetensorError, KeyError, RuntimeError)
 
-Network = TypeVar("Network", bound=nn.Module)
 Tensors = dict[str, Tensor]
 Save = Callable[[Path, dict[str, Any]], None]  # takes the file's path and its description
 
 
-def seeded(build: Callable[[], Network], job: Job) -> Network:
+def seeded[Network: nn.Module](build: Callable[[], Network], job: Job) -> Network:
     """Build a network from the job's seed, and leave torch's own generator as it was.
 
     Args:
@@ -63,7 +62,9 @@ def save(network: nn.Module, path: Path, about: dict[str, Any]) -> None:
         partial.write_bytes(serialise(tensors, {KEY: json.dumps(about)}))
 
 
-def load(build: Callable[[], Network], path: Path, migrate: Callable[[Tensors], Tensors] = dict) -> Network:
+def load[Network: nn.Module](
+    build: Callable[[], Network], path: Path, migrate: Callable[[Tensors], Tensors] = dict
+) -> Network:
     """Read a trained file, which must hold exactly the tensors of the network.
 
     Args:
@@ -78,4 +79,4 @@ def load(build: Callable[[], Network], path: Path, migrate: Callable[[Tensors], 
     with reading(path, *FAILURES, problem=problem), torch.device("meta"):
         network = build()
         network.load_state_dict(migrate(load_file(path)), assign=True)
-    return network.to(memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last).eval()

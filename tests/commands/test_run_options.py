@@ -57,3 +57,14 @@ def test_a_run_says_when_it_outdates_the_report(scenes, tmp_path, capfd):
     assert "Renew it" not in capfd.readouterr().err
     hdrbench.run("oracle", scenes, out="out", **QUICK)
     assert "Renew it with: hdrbench report out" in capfd.readouterr().err
+
+
+def test_annotations_may_name_types_that_only_a_type_checker_imports(scenes):
+    def plain(sdr: Unimported) -> Unimported:  # noqa: F821
+        return sdr.linearised()
+
+    def gap(test: Unimported, reference: Unimported) -> float:  # noqa: F821
+        return float(abs(test - reference).mean())
+
+    scores = hdrbench.run([plain], scenes, [gap], frames=2).set_index(["method", "scene"]).value
+    assert scores["plain"].to_dict() == pytest.approx(scores["linear"].to_dict())

@@ -69,7 +69,7 @@ class Survey:
     crops: list[WorstCrop]
 
     @classmethod
-    def of(cls, scenes: Sequence[Scene], methods: Sequence[str], max_frames: int, crops: int) -> "Survey":
+    def of(cls, scenes: Sequence[Scene], methods: Sequence[str], max_frames: int, crops: int) -> Survey:
         """Measure some scenes.
 
         Args:

@@ -52,7 +52,7 @@ class Input:
     notes: list[str]
 
     @classmethod
-    def open(cls, sdr: Path | Clip, options: Reading) -> "Input":
+    def open(cls, sdr: Path | Clip, options: Reading) -> Input:
         """Open an input and cut it to `--start` and `--frames`.
 
         Args:

@@ -58,7 +58,7 @@ class Comparison:
         crops: Sequence[Crop] | int,
         row: int | None,
         reduction: int,
-    ) -> "Comparison":
+    ) -> Comparison:
         """Read the pixels. Each frame is read twice, so that only one is in memory as floats at a time.
 
         Args:

@@ -34,7 +34,7 @@ class Crop(NamedTuple):
     height: int
 
     @classmethod
-    def parse(cls, given: str | Sequence[int], width: int, height: int) -> "Crop":
+    def parse(cls, given: str | Sequence[int], width: int, height: int) -> Crop:
         """Read a crop that the user gave.
 
         Args:

@@ -49,7 +49,7 @@ class Grid:
     height: float
 
     @classmethod
-    def fit(cls, panels: int, aspect: float, page_width: float) -> "Grid":
+    def fit(cls, panels: int, aspect: float, page_width: float) -> Grid:
         """Share a page's width between some panels.
 
         Args:

@@ -99,7 +99,7 @@ class Scene:
     name: str
 
     @classmethod
-    def find(cls, results: Results, name: str | None, dataset: str | None) -> "Scene":
+    def find(cls, results: Results, name: str | None, dataset: str | None) -> Scene:
         """Look a scene up.
 
         Args:

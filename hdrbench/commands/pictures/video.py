@@ -62,7 +62,7 @@ class _Layout:
         """How many times too large it is to play. The least also fills a screen best."""
         return max(self.size[0] / LARGEST_WIDTH, self.size[1] / LARGEST_HEIGHT)
 
-    def fitted(self) -> "_Layout":
+    def fitted(self) -> _Layout:
         """With the least reduction that keeps the video playable."""
         for reduction in range(1, max(self.crop.width, self.crop.height) + 1):
             layout = replace(self, reduction=reduction)

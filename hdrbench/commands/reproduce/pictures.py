@@ -48,7 +48,7 @@ class Photoreceptor:
     contrast: float
 
     @classmethod
-    def fitted(cls, light: Tensor) -> "Photoreceptor":
+    def fitted(cls, light: Tensor) -> Photoreceptor:
         """Choose m = 0.3 + 0.7 k^1.4, with the key k = (max − mean) / (max − min) of log luminance.
 
         Args:

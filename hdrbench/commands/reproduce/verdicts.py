@@ -26,7 +26,7 @@ class Finding:
     leads: np.ndarray
 
     @classmethod
-    def of(cls, column: Column, better: str, worse: str) -> "Finding":
+    def of(cls, column: Column, better: str, worse: str) -> Finding:
         """Compare two methods on the scenes where both have a finite score.
 
         Args:

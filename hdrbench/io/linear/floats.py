@@ -31,7 +31,7 @@ class FloatSignal:
     signal: Signal
 
     @classmethod
-    def described(cls, description: Description, declared: Declared, path: Path) -> "FloatSignal":
+    def described(cls, description: Description, declared: Declared, path: Path) -> FloatSignal:
         """Decide how the samples are read: as the user says, else as the file says, else as linear Rec.709.
 
         Args:

@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -22,8 +21,6 @@ from hdrbench.io.signal import Signal
 from hdrbench.io.stills import jpeg
 from hdrbench.io.stills.gain_metadata import DEFAULT_OFFSET, XMP_NAMESPACE, IsoGain
 from hdrbench.io.stills.jpeg import Jpeg, Segment
-
-T = TypeVar("T")
 
 # How many times smaller than the picture a map may be, and its JPEG quality; the best first.
 _MAP_CHOICES = ((1, 90), (1, 75), (2, 80), (4, 80), (8, 80), (16, 70))
@@ -84,7 +81,7 @@ def with_gain_map(
     return jpeg.joined(_announcing(base, xmp), gain_map), notes
 
 
-def first_within(choices: Iterable[tuple[T, Jpeg]], limit: float) -> tuple[T, Jpeg]:
+def first_within[T](choices: Iterable[tuple[T, Jpeg]], limit: float) -> tuple[T, Jpeg]:
     """Choose among encodings of one picture.
 
     Args:

@@ -83,7 +83,7 @@ class IsoGain:
         return hdr.clamp_(min=0)
 
     @classmethod
-    def from_binary(cls, data: bytes) -> "IsoGain":
+    def from_binary(cls, data: bytes) -> IsoGain:
         """Parse the binary form of ISO 21496-1.
 
         Args:
@@ -110,7 +110,7 @@ class IsoGain:
         return cls(lowest, highest, gamma, sdr_offset, hdr_offset, headroom, base_headroom, in_base)
 
     @classmethod
-    def from_xmp(cls, xmp: bytes) -> "IsoGain":
+    def from_xmp(cls, xmp: bytes) -> IsoGain:
         """Parse the XMP form of Ultra HDR and Adobe.
 
         Args:
@@ -192,7 +192,7 @@ class AppleGain:
         return sdr * (1 + (self.headroom - 1) * colour.decode(signal, "srgb"))
 
     @classmethod
-    def stated(cls, xmp: bytes, notes: Mapping[int, float]) -> "AppleGain":
+    def stated(cls, xmp: bytes, notes: Mapping[int, float]) -> AppleGain:
         """Find the headroom, which newer iPhones state and older ones imply by two maker notes.
 
         Args:

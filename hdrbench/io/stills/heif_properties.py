@@ -123,7 +123,7 @@ def geometry(item: Item) -> Description:
 def _clean_aperture(box: bytes, height: int, width: int) -> tuple[int, int, int, int]:
     """The margins at the top, bottom, left and right. The box has a size, and an offset from the centre."""
     numbers = struct.unpack_from(">4IiIiI", box)
-    kept_width, kept_height, across, down = map(Fraction, numbers[::2], numbers[1::2])
+    kept_width, kept_height, across, down = map(Fraction, numbers[::2], numbers[1::2], strict=True)
     top = math.floor((height - kept_height) / 2 + down)
     left = math.floor((width - kept_width) / 2 + across)
     margins = top, height - top - round(kept_height), left, width - left - round(kept_width)

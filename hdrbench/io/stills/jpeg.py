@@ -71,7 +71,7 @@ class Jpeg:
         """How many it has: 1 for grey, 3 for colour and 4 for CMYK. It is 0 for the rare kinds of coding."""
         return int.from_bytes(self.frame_header.content[5:6])
 
-    def with_segments(self, *added: Segment) -> "Jpeg":
+    def with_segments(self, *added: Segment) -> Jpeg:
         """Add metadata.
 
         Args:

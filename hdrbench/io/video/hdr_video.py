@@ -88,7 +88,7 @@ class _Original:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def open(cls, source: Source, like: Clip, timing: Timing, kind: str, stack: ExitStack) -> "_Original":
+    def open(cls, source: Source, like: Clip, timing: Timing, kind: str, stack: ExitStack) -> _Original:
         """Also refuses tracks that cannot be carried over, before any frame is encoded."""
         container, stream = open_container(source.path)
         stack.enter_context(container)

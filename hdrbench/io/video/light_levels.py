@@ -33,7 +33,7 @@ class LightLevels:
     max_fall: float = 0.0
     clipped: int = 0
 
-    def include(self, other: "LightLevels") -> None:
+    def include(self, other: LightLevels) -> None:
         """Take in the levels of further frames.
 
         Args:
@@ -47,7 +47,7 @@ class LightLevels:
         """MaxCLL and MaxFALL as they are stored: rounded up, but not for float32's last digit."""
         return math.ceil(round(self.max_cll, 2)), math.ceil(round(self.max_fall, 2))
 
-    def metadata(self, peak: float | None) -> "StaticMetadata":
+    def metadata(self, peak: float | None) -> StaticMetadata:
         """Describe the content, and a Rec.2020 mastering display for it.
 
         Args:

@@ -73,7 +73,7 @@ class Timeline:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, path: Path) -> "Timeline":
+    def of(cls, path: Path) -> Timeline:
         """Read all of a file's packets.
 
         Args:

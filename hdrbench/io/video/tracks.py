@@ -82,7 +82,7 @@ class Tracks:
                 what = f"{stream.type} stream {stream.index} ({name})"
                 self.notes.append(f"the input's {what} cannot be carried over, and is left out")
 
-    def _add(self, stream: Stream, track: "_Sound | _Subtitles") -> None:
+    def _add(self, stream: Stream, track: _Sound | _Subtitles) -> None:
         track.added.metadata.update({k: v for k, v in stream.metadata.items() if k in ("language", "title")})
         track.added.disposition = stream.disposition
         self._tracks[stream.index] = track

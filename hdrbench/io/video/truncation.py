@@ -58,7 +58,7 @@ def ends_within_a_picture(path: Path, key: int) -> bool:
         codec, picture = _last_picture(path, key, b"")
         # HEVC's decoder reads on past the end without a word. Junk there cannot change a whole picture.
         return codec == "hevc" and (not picture or _last_picture(path, key, JUNK)[1] != picture)
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return True
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -20,9 +20,6 @@ class Examined(Protocol):
     @property
     def signal(self) -> np.ndarray:
         """Height × width × RGB, from 0 to 1."""
-
-
-Findings = TypeVar("Findings", bound=Examined)
 
 
 def working_factor(sdr: Clip) -> int:
@@ -50,7 +47,7 @@ def as_batch(planes: np.ndarray, device: str) -> Tensor:
     return torch.from_numpy(planes).to(device)[None].permute(0, 3, 1, 2)
 
 
-class Footage(Generic[Findings]):
+class Footage[Findings: Examined]:
     """Holds the findings of three blocks of frames, the links between them, and the frames still to be made.
 
     Frames are addressed by their place in the order of work. For a video that is their index. The views of a

@@ -30,7 +30,7 @@ class Link(NamedTuple):
     homography: np.ndarray
     stops: float
 
-    def reversed(self) -> "Link":
+    def reversed(self) -> Link:
         """Give the way back."""
         return Link(np.linalg.inv(self.homography), -self.stops)
 

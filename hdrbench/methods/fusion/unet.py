@@ -58,7 +58,7 @@ class UNet(nn.Module):
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and not isinstance(layer, _Block):
                 start(layer.weight, partial(nn.init.kaiming_normal_, nonlinearity="linear"))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def padded(self, planes: Tensor) -> Tensor:
         """Repeat the last rows and columns until every level has a whole size.

@@ -75,7 +75,7 @@ class Autoencoder(nn.Module):
             (len(level) + 3) * self.fold * 2**i for i, level in enumerate(recipe.encoder)
         )
         self.reach = math.ceil(reach / self.stride) * self.stride
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     @property
     def convolutions(self) -> list[nn.Conv2d]:

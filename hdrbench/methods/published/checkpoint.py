@@ -139,7 +139,7 @@ class Checkpoint:
     def __init__(self, path: Path, tensors: dict[str, Any], prefix: str = "") -> None:
         self.path, self.tensors, self.prefix = path, tensors, prefix
 
-    def __truediv__(self, name: str | int) -> "Checkpoint":
+    def __truediv__(self, name: str | int) -> Checkpoint:
         return Checkpoint(self.path, self.tensors, f"{self.prefix}{name}.")
 
     def take(self, name: str, *shape: int) -> Tensor:

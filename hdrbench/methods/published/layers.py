@@ -41,7 +41,7 @@ class Conv(nn.Module):
         """
         return conv2d(features, self.weight, self.bias, **self.options)
 
-    def affine(self, scale: Tensor, shift: Tensor) -> "Conv":
+    def affine(self, scale: Tensor, shift: Tensor) -> Conv:
         """Fold a scale and a shift of the output into the layer.
 
         Args:
@@ -53,7 +53,7 @@ class Conv(nn.Module):
         """
         return Conv(self.weight * scale[:, None, None, None], self._shift * scale + shift, **self.options)
 
-    def then(self, other: "Conv") -> "Conv":
+    def then(self, other: Conv) -> Conv:
         """Fold the next layer into this one. Neither may have groups.
 
         Args:
@@ -70,7 +70,7 @@ class Conv(nn.Module):
     def _shift(self) -> Tensor:
         return self.weight.new_zeros(len(self.weight)) if self.bias is None else self.bias
 
-    def split(self, *widths: int) -> list["Conv"]:
+    def split(self, *widths: int) -> list[Conv]:
         """Split the layer by its inputs, so that these need not be concatenated.
 
         Args:
@@ -98,7 +98,7 @@ class Doubling(Conv):
         return conv_transpose2d(features, self.weight, self.bias, 2, 1)
 
     @classmethod
-    def after_nearest(cls, conv: Conv) -> "Doubling":
+    def after_nearest(cls, conv: Conv) -> Doubling:
         """Fold nearest-neighbour upsampling by 2 into a layer, which leaves four ninths of the work.
 
         Args:

@@ -69,7 +69,7 @@ class UNet(nn.Module):
             layout: One of torch's memory formats.
         """
         self.layout = layout
-        self.to(memory_format=layout)  # type: ignore[call-overload]
+        self.to(memory_format=layout)
 
     def forward(self, images: Tensor) -> Tensor:
         """Run the network.

@@ -44,7 +44,7 @@ class Batch:
     def __len__(self) -> int:
         return len(self.frames)
 
-    def __getitem__(self, part: slice) -> "Batch":
+    def __getitem__(self, part: slice) -> Batch:
         following = None if self.following is None else self.following[part]
         return Batch(self.frames[part], following, self.shift[part], self.stops[part])
 

@@ -232,7 +232,7 @@ class Model(ABC):
         log_adaptation = test.adaptation.lerp(reference.adaptation, 0.5).clamp_(1e-5, 1e5).log10_()
         changed = in_strips(_changed, test.native.movedim(0, 1), reference.native.movedim(0, 1))
         pairs = list(zip(test.bands, reference.bands, strict=True))
-        masks = [list(map(_mutual_mask, *pair)) for pair in pairs[:last]]
+        masks = [list(map(_mutual_mask, *pair, strict=True)) for pair in pairs[:last]]
         for index, (t, r) in enumerate(pairs):
             size = r[0].shape
             level = resize(log_adaptation, size, cubic)

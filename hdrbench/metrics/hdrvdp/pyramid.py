@@ -16,7 +16,7 @@ from torch.nn.functional import pad
 class _Filter:
     taps: np.ndarray
 
-    def then(self, other: "_Filter") -> "_Filter":
+    def then(self, other: _Filter) -> _Filter:
         """Both in one. That is exact at the mirrored borders too, as long as the first is symmetric."""
         return _Filter(convolve2d(self.taps, other.taps))
 

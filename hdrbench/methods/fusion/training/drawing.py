@@ -192,7 +192,7 @@ def page(photograph: np.ndarray, random: Generator, scale: float = 1.0) -> np.nd
     Returns:
         Height × width × RGB of 8-bit codes.
     """
-    kind = random.choice(["title", "slide", "slide", "cartoon"])
+    kind = str(random.choice(["title", "slide", "slide", "cartoon"]))
     slide_paper = _white if chance(0.7, random) else _any_colour
     paper = {"title": _dark, "slide": slide_paper, "cartoon": _vivid}[kind](random)
     ends = np.array([[paper], [_any_colour(random) if chance(0.25, random) else paper]], np.float32)
@@ -228,7 +228,7 @@ def lights(shape: tuple[int, int], scale: float, random: Generator) -> np.ndarra
         Height × width × RGB of linear light to add to a scene whose white is 1.
     """
     coverage = np.zeros(shape, np.uint8)
-    kind = random.choice(["window", "window", "window", "bulb", "bulb", "sign"])
+    kind = str(random.choice(["window", "window", "window", "bulb", "bulb", "sign"]))
     for _ in range(random.integers(1, 4)):
         size = scale * log_uniform(*LIGHT_SIZES[kind], random)
         centre = _somewhere(coverage[..., None], random)
