@@ -14,10 +14,10 @@ from hdrbench.engine.plan import Take, Trial
 from hdrbench.metrics import CRF, METRICS, Metric
 
 # Seconds for a megapixel. They serve until the run's folder has measurements of its own.
-RENDERING_SECONDS, SHOWING_SECONDS, METRIC_SECONDS = 0.03, 0.01, 0.004
-SLOW_METRIC_SECONDS = {"hdrvdp2": 0.25, "hdrvdp3": 0.15, "hdrvdp3_q": 0.15, "cvvdp_jod": 1.0}
+RENDERING_SECONDS, SHOWING_SECONDS, METRIC_SECONDS = 0.1, 0.03, 0.01
+SLOW_METRIC_SECONDS = {"hdrvdp2": 0.5, "hdrvdp3": 0.3, "hdrvdp3_q": 0.3, "cvvdp_jod": 2.0}
 JOB_SECONDS = 0.005  # for any job, however small
-WORKER_START_SECONDS = 1.5
+WORKER_START_SECONDS = 4.0
 
 # Bytes for a pixel.
 INPUT_BYTES, REFERENCE_BYTES = 3, 10
