@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, pad, selu_
+from torch.nn.functional import interpolate, pad
 
 from hdrbench.core.job import Job
 from hdrbench.imaging.clip import Clip
@@ -16,6 +16,7 @@ from hdrbench.methods.tiles import in_tiles
 REACH, LOCAL_REACH = 8, 2  # how far the dilated and the local branch see, in pixels
 GLOBAL_SIDE = 256  # the global branch sees the picture at this size
 TILE = 192
+SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805  # Klambauer et al. 2017
 
 
 def stretched(image: Tensor) -> Tensor:
@@ -31,8 +32,16 @@ def stretched(image: Tensor) -> Tensor:
     return (image - low) / (high - low) if high > low else image.new_ones(image.shape)
 
 
+class _Selu(nn.Module):
+    """SELU, in place. torch's own calls expm1, which on a CPU can take longer than the convolutions."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        below = features.clamp(max=0).exp_().sub_(1)
+        return features.relu_().add_(below, alpha=SELU_ALPHA).mul_(SELU_SCALE)
+
+
 def _activated(*layers: Conv) -> nn.Sequential:
-    return nn.Sequential(*(part for layer in layers for part in (layer, nn.SELU(inplace=True))))
+    return nn.Sequential(*(part for layer in layers for part in (layer, _Selu())))
 
 
 class ExpandNet(nn.Module):
@@ -56,7 +65,7 @@ class ExpandNet(nn.Module):
             *(conv(at / f"glob_net.{i}.0", 64 if i else 3, 64, stride=2) for i in range(6))
         )
         self.whole.append(conv(at / "glob_net.6", 64, 64, 4, padding=0).then(whole))
-        self.last = conv(at / "end_net.1", 64, 3, 1)
+        self.last = nn.Sequential(_Selu(), conv(at / "end_net.1", 64, 3, 1))
 
     def forward(self, signal: Tensor) -> Tensor:
         """Compute sigmoid(conv(SELU(local + dilated + global))).
@@ -72,7 +81,7 @@ class ExpandNet(nn.Module):
 
         def inside(tile: Tensor) -> Tensor:
             features = self.mid(tile).add_(self.local(tile[..., spare:-spare, spare:-spare])).add_(whole)
-            return pad(self.last(selu_(features)).sigmoid_(), [REACH] * 4)
+            return pad(self.last(features).sigmoid_(), [REACH] * 4)
 
         return in_tiles(inside, pad(signal, [REACH] * 4), TILE, REACH)[..., REACH:-REACH, REACH:-REACH]
 
