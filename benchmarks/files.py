@@ -35,7 +35,7 @@ def decoded(path):
         yield from in_threads(lambda file: OpenEXR.File(str(file)), path.iterdir(), 1)
         return
     with av.open(str(path)) as container:
-        container.streams.video[0].thread_type = "AUTO"
+        container.streams.video[0].cctx.thread_type = "AUTO"
         yield from container.decode(video=0)
 
 
