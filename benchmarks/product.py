@@ -40,7 +40,9 @@ def timed(work):
 
 def cases(data):
     """The command, the call and the floor."""
-    clip, sdr, run, steps = f"{data}/scene0", f"{data}-sdr/scene0", f"{data}-run", {"fusion.steps": 20}
+    clip, sdr, run = f"{data}/scene0", f"{data}-sdr/scene0", f"{data}-run"
+    steps = {"fusion.steps": 20, "fusion.tone_steps": 20, "fusion.graphics_steps": 20}
+    set_steps = " ".join(f"--set {key}={count}" for key, count in steps.items())
     return [
         (
             f"render {data} {data}-sdr",
@@ -68,7 +70,7 @@ def cases(data):
             None,
         ),
         (
-            f"train fusion --dataset {data} --set fusion.steps=20 --out {data}-trained",
+            f"train fusion --dataset {data} {set_steps} --out {data}-trained",
             lambda: hdrbench.train("fusion", data, overrides=steps, out=f"{data}-again"),
             None,
         ),
