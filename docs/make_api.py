@@ -10,7 +10,6 @@ from typing import Any
 from griffe import Docstring, DocstringSection
 
 import hdrbench
-from hdrbench.core.plugins import signature_of
 from hdrbench.metrics import Metric
 
 PAGE = Path(__file__).with_name("api.md")
@@ -46,7 +45,7 @@ def _section(section: DocstringSection) -> str:
 def _signature(function: Any) -> str:
     """Its parameters with their defaults. The tables say more about them than their types would."""
     parameters = []
-    for parameter in signature_of(function).parameters.values():
+    for parameter in inspect.signature(function).parameters.values():
         if parameter.name not in ("self", "cls"):
             parameters.append(parameter.replace(annotation=parameter.empty))
     # A function as a default prints with its address, which differs from run to run.

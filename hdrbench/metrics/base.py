@@ -138,7 +138,7 @@ class Metric:
                 f"{source} is {width}×{height}, and {self.name} needs {self.min_side} pixels a side"
             )
 
-    def start(self, footage: Footage) -> Meter:
+    def start(self, footage: "Footage") -> "Meter":  # noqa: UP037  (neither is imported at run time)
         """Begin to measure one output of a scene.
 
         Args:

@@ -111,7 +111,7 @@ class Results:
 
     def clip(
         self, scene: str, method: str | None = None, dataset: str | None = None, *, as_scored: bool = False
-    ) -> Clip:
+    ) -> "Clip":  # noqa: UP037  (Clip is not imported at run time, and `inspect.signature` evaluates it)
         """Open a scene's input, its reference or a method's output. No method of the user's is run.
 
         References, and the inputs of large scenes, are not stored. They are read from the dataset again.

@@ -30,7 +30,7 @@ DTYPES = {
 
 
 def read_legacy_torch(path: Path) -> Any:
-    """Read such a file.
+    """Read a checkpoint that is in the format from before torch 1.6.
 
     Args:
         path: The file.
